@@ -1,19 +1,15 @@
 """The decorator for compiled kernels, and the array types that they take."""
 
-import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
-from numba.extending import is_jitted
 from numpy.typing import NDArray
+
+from forehear.kernel_cache import KernelCache
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -27,7 +23,6 @@ flag: Any = np.bool_
 
 _numba: Any = numba  # its type stubs leave out the settings and options used here
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
-CACHE = Path(_numba.config.CACHE_DIR or platformdirs.user_cache_dir("forehear", appauthor=False))
 
 
 def _skip_blas_probe() -> None:
@@ -45,28 +40,9 @@ _skip_blas_probe()
 
 
 def _compile(function: F, **options: Any) -> F:
-    # numba notices a change to a kernel's own file only, so the kernels that it calls name its cache folder.
-    sources = b"".join(Path(path).read_bytes() for path in sorted(_callees(function.__module__)))
-    usual, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(CACHE / hashlib.sha256(sources).hexdigest()[:12])
-    try:
-        return cast(
-            F, _numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        )
-    finally:
-        _numba.config.CACHE_DIR = usual
-
-
-@cache
-def _callees(module: str) -> frozenset[str]:
-    """The files of the modules whose kernels `module` imports, directly or not."""
-    names = set()
-    for value in vars(sys.modules[module]).values():
-        if is_jitted(value):
-            names.add(value.py_func.__module__)
-        elif isinstance(value, ModuleType) and value.__name__.startswith("forehear."):
-            names.add(value.__name__)
-    names.discard(module)
-    return frozenset(str(sys.modules[name].__file__) for name in names).union(*map(_callees, names))
+    compiled = _numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    compiled._cache = KernelCache(compiled)
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:

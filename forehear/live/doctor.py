@@ -2,12 +2,10 @@
 
 import asyncio
 import importlib.util
-import os
 import platform
 import socket
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import aiomqtt
@@ -108,12 +106,13 @@ def _is_free(host: str, port: int) -> bool:
 
 
 def _kernels(settings: Settings) -> Found:
-    from forehear.jit import CACHE
+    from forehear.kernel_cache import FOLDER, SUFFIX, problem
 
-    nearest = next(folder for folder in (CACHE, *CACHE.parents, Path()) if folder.exists())
-    if not os.access(nearest, os.W_OK):
-        yield False, f"{CACHE} cannot be written", "set NUMBA_CACHE_DIR to a folder that can"
-    elif next(CACHE.glob("*/*/*.nbi"), None):
-        yield True, f"kept in {CACHE}", ""
+    if cause := problem():
+        yield False, f"{FOLDER}: {cause}, so each start compiles again", "set NUMBA_CACHE_DIR to a folder with room"
+    elif (sizes := [path.stat().st_size for path in FOLDER.glob(f"*{SUFFIX}")]) and all(sizes):
+        yield True, f"kept in {FOLDER}", ""
+    elif sizes:
+        yield False, f"some in {FOLDER} were emptied, and will be compiled again", "run each mode once before a show"
     else:
         yield True, "none compiled yet: run each mode once before a show, as the first start takes up to 40 s", ""
