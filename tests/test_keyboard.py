@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,11 +7,11 @@ from forehear.adapters.keyboard import Keyboard
 from forehear.config.playing import MidiSettings
 from forehear.signals import Control, KeyDown, KeyUp, Midi, Sound
 from tests.playing import controller, in_order, note
-from tests.stages import run
+from tests.stages import check_signals, run
 
 
 def keys(*parts, **settings):
-    return run([Keyboard(MidiSettings(**settings))], in_order(*parts), 100)
+    return run([Keyboard(MidiSettings(**settings))], in_order(*parts), 1000)
 
 
 def stops(*parts, **settings):
@@ -54,15 +55,84 @@ def test_a_late_note_off_does_not_end_the_repeat():
 
 
 def test_a_stuck_note_is_let_go():
-    assert keys(note(60, 1, 2)[:1])[-1] == Sound(31, 31, False)
+    assert keys(note(60, 1, 2)[:1], note(62, 3, 4))[-1] == Sound(603, 603, False)
+    assert keys(note(60, 1, 2)[:1], stuck_after=5)[-1] == Sound(6, 6, False)
+
+
+@pytest.mark.parametrize("drone", [note(48, 1, 200), note(48, 1, 2) + controller(1, 64, 127) + controller(200, 64, 0)])
+def test_a_drone_sounds_on_but_leaves_the_harmony_to_newer_notes(drone):
+    assert stops(drone) == [(48, 200)]
+    heard = keys(drone, note(72, 100, 101, channel=1))
+    assert [item for item in heard if isinstance(item, Sound)] == [Sound(1, 1, True), Sound(200, 200, False)]
+    assert stops(drone, note(72, 100, 101, channel=1)) == [(48, 100), (72, 101)]
+
+
+def wheel(t, semitones, channel=0, reach=2):
+    value = min(round(8192 + 8192 * semitones / reach), 16383)
+    return [Midi(t, bytes([0xE0 + channel, value & 127, value >> 7]))]
+
+
+def glide(start, end, low, high):
+    return [wheel(*point)[0] for point in np.linspace((start, low), (end, high), 40).tolist()]
+
+
+def parameter(number, value, channel=0):
+    return [controller(0, *pair, channel)[0] for pair in ((101, 0), (100, number), (6, value))]
+
+
+def strikes(*parts, **settings):
+    return [(key.pitch, round(key.t, 1)) for key in keys(*parts, **settings) if isinstance(key, KeyDown)]
+
+
+@pytest.mark.parametrize("seconds", [0.02, 0.2, 0.5])
+def test_a_note_bent_up_a_tone_takes_the_new_name_and_none_on_the_way(seconds):
+    assert strikes(note(60, 1, 4), glide(2 - seconds, 2, 0, 2)) == [(60, 1), (62, pytest.approx(2, abs=0.11))]
+
+
+def test_vibrato_and_scoops_keep_the_name():
+    vibrato = [wheel(t, np.sin(2 * np.pi * 5 * t))[0] for t in np.arange(1.5, 3, 0.01).tolist()]
+    assert strikes(note(60, 1, 4), vibrato) == [(60, 1)]
+    assert strikes(note(60, 1, 4), glide(0.98, 1.1, -2, 0)) == [(60, 1)]
+    assert strikes(wheel(0, 2), glide(0.97, 1.01, 2, 0), note(60, 1, 4)) == [(60, 1)]
+
+
+def test_a_bend_that_is_in_place_names_the_note_at_once():
+    assert keys(parameter(0, 12), wheel(0.5, -5, reach=12), note(60, 1, 2))[1] == KeyDown(1, 1, 55, 80)
+
+
+def test_a_bend_keeps_stream_time():
+    signals = in_order(
+        note(60, 1, 4), glide(1.5, 1.7, 0, 2), note(64, 1.6, 1.65), glide(3, 3.2, 2, -1), note(67, 3.1, 5)
+    )
+    check_signals(lambda: [Keyboard(MidiSettings())], signals, 6)
+
+
+SPREAD = [message for n in range(15) for message in note(60 + n, 1 + n, 1.5 + n, channel=1 + n)]
+
+
+def test_an_mpe_zone_has_channel_10_and_one_pedal_and_wide_bends():
+    zone = parameter(6, 15)
+    assert len(strikes(SPREAD)) == 14 and len(strikes(zone, SPREAD)) == 15
+    assert len(strikes(parameter(6, 8), SPREAD)) == 14
+    assert stops(zone, controller(0, 64, 127), controller(3, 64, 0), note(60, 1, 2, channel=9)) == [(60, 3)]
+    assert strikes(zone, note(60, 1, 3, channel=9), wheel(2, 7, channel=9, reach=48)) == [(60, 1), (67, 2)]
+
+
+def test_an_mpe_controller_that_was_switched_on_first_is_recognised():
+    prepared = [wheel(1 + n, 0, channel=1 + n) + controller(1 + n, 74, 64, channel=1 + n) for n in range(15)]
+    assert len(strikes(*prepared, SPREAD)) == 15
+    band = [wheel(1, 0, n) + controller(1, 74, 64, n) + note(60, 1, 2, channel=n) for n in range(1, 16)]
+    assert len(strikes(*band)) == 14
 
 
 def test_a_gap_releases_keys_and_pedals():
     assert stops(controller(0, 64, 127), note(60, 1, 9), [Control(2, "gap")], note(62, 3, 4)) == [(60, 2), (62, 4)]
 
 
-STATUSES = st.sampled_from([0x80, 0x90, 0x90, 0x91, 0xB0, 0xB1, 0xE0, 0xF0])
-LIKELY = st.tuples(STATUSES, st.sampled_from([60, 64, 66, 120, 121, 123, 200]), st.sampled_from([0, 90])).map(bytes)
+STATUSES = st.sampled_from([0x80, 0x90, 0x90, 0x91, 0xB0, 0xB1, 0xE0, 0xE0, 0xF0])
+LIKELY = st.tuples(STATUSES, st.sampled_from([60, 64, 66, 120, 121, 123, 200]), st.sampled_from([0, 64, 90, 127])).map(
+    bytes
+)
 
 
 @given(st.lists(LIKELY | st.binary(max_size=4), max_size=80))

@@ -4,38 +4,49 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from forehear.adapters.bend import CENTRE
+from forehear.adapters.channels import Channels
 from forehear.config.playing import MidiSettings
 from forehear.signals import Control, KeyDown, KeyUp, Midi, Sound
-from forehear.stage import Items, Stage
+from forehear.stage import INSTANT, Items, Stage
 
-NOTE_OFF, NOTE_ON, CONTROLLER, SYSTEM = 0x80, 0x90, 0xB0, 0xF0
+NOTE_OFF, NOTE_ON, CONTROLLER, PITCH_BEND, SYSTEM = 0x80, 0x90, 0xB0, 0xE0, 0xF0
 SONG_POSITION, TICK, START, CONTINUE, STOP, RESET = 0xF2, 0xF8, 0xFA, 0xFB, 0xFC, 0xFF
 TRANSPORT = frozenset({SONG_POSITION, TICK, START, CONTINUE, STOP})
 SUSTAIN, SOSTENUTO, ALL_SOUND_OFF, RESET_CONTROLLERS, ALL_NOTES_OFF = 64, 66, 120, 121, 123
 
 # Sequencers may end a note just after they start its repeat. A note-off this soon belongs to the earlier note.
 OVERLAP = 0.03
+# A note this old, under new ones, is a drone or is stuck. It still sounds, but is no part of the harmony or the tune.
+DRONE = 30.0
+
+Key = tuple[int, int]  # a channel and a key's number
 
 
 @dataclass(slots=True)
 class _String:
     struck: float
+    velocity: int
+    pitch: int | None = None  # that of the `KeyDown` that is in force
+    waiting: bool = True  # for its first `KeyDown`, until the bend settles
     finger: bool = True
     caught: bool = False  # by the sostenuto pedal
     overlaps: bool = False
 
 
 class Keyboard(Stage):
-    """Follows keys and pedals. Every `KeyDown` is ended by exactly one plain `KeyUp`, whatever comes in.
+    """Follows keys, pedals and bends. Every `KeyDown` is ended by exactly one plain `KeyUp`, whatever comes in.
 
-    Clock and transport messages are passed on; all other MIDI ends here.
+    A key that is bent to another semitone, and stays there, goes up and comes down again at that pitch. Clock and
+    transport messages are passed on; all other MIDI ends here.
     """
 
     def __init__(self, settings: MidiSettings) -> None:
-        self._channels = frozenset(number - 1 for number in settings.channels)
-        self._stuck_after = settings.stuck_after
-        self._strings: dict[tuple[int, int], _String] = {}  # by channel and pitch, oldest first
+        self._channels = Channels(settings)
+        self._stuck_after, self._latest = settings.stuck_after, 0.0
+        self._strings: dict[Key, _String] = {}  # oldest first
         self._pedals: set[tuple[int, int]] = set()  # by channel and controller
+        self._bending: set[int] = set()  # channels whose bend may not have settled
 
     def feed(self, item: Any) -> Items:
         if type(item) is not Midi:
@@ -44,60 +55,117 @@ class Keyboard(Stage):
             return (item,)
         data = item.data
         if len(data) == 3 and data[0] < SYSTEM:
-            kind, channel, number, value = data[0] & 0xF0, data[0] & 0x0F, data[1], data[2]
-            if channel not in self._channels or (number | value) > 127:
-                return ()
-            if kind == NOTE_ON and value:
-                return self._strike(item.t, channel, number, value)
-            if kind in (NOTE_ON, NOTE_OFF):
-                return self._note_off(item.t, (channel, number))
-            return self._control(item.t, channel, number, value) if kind == CONTROLLER else ()
+            out = self._message(item.t, data[0] & 0xF0, data[0] & 0x0F, data[1], data[2])
+            self._watch()
+            return out
         if data and data[0] in TRANSPORT:
             return (item,)
         return self._reset(item.t) if data == bytes([RESET]) else ()
 
     def expire(self) -> Items:
-        return self._damp(self.deadline, [next(iter(self._strings))])
+        now, bends = self.deadline, self._channels.bends
+        due = [channel for channel in sorted(self._bending) if bends[channel].deadline <= now + INSTANT]
+        out = self._settle(due[0], now) if due else self._damp(now, list(self._strings))
+        self._watch()
+        return out
 
     def close(self, time: float) -> Items:
         return self._reset(time)
 
-    def _strike(self, t: float, channel: int, pitch: int, velocity: int) -> Items:
-        out: list[Any] = [] if self._strings else [Sound(t, t, True)]
-        string = _String(t)
-        if earlier := self._strings.pop((channel, pitch), None):
-            string.caught, string.overlaps = earlier.caught, earlier.finger
-            out.append(KeyUp(t, t, pitch, channel))
-        self._strings[channel, pitch] = string
-        self._watch()
-        out.append(KeyDown(t, t, pitch, velocity, channel))
-        return out
+    def _message(self, t: float, kind: int, channel: int, number: int, value: int) -> Items:
+        channels = self._channels
+        if (number | value) > 127:
+            return ()
+        if kind == NOTE_ON and value:
+            channels.strike(t, channel)
+            return self._strike(t, (channel, number), value) if channel in channels.heard else ()
+        if kind in (NOTE_ON, NOTE_OFF):
+            return self._note_off(t, (channel, number))
+        if kind == PITCH_BEND:
+            return self._bend(t, channel, number | value << 7)
+        return self._control(t, channel, number, value) if kind == CONTROLLER else ()
 
-    def _note_off(self, t: float, key: tuple[int, int]) -> Items:
+    def _strike(self, t: float, key: Key, velocity: int) -> Items:
+        out: list[Any] = [] if self._strings else [Sound(t, t, True)]
+        for old, string in self._strings.items():
+            if t - string.struck < DRONE - INSTANT:
+                break
+            out += self._mute(t, t, old)
+        string, bend = _String(t, velocity), self._channels.bends[key[0]]
+        if key in self._strings:
+            out += self._mute(t, t, key)
+            earlier = self._strings.pop(key)
+            string.caught, string.overlaps = earlier.caught, earlier.finger
+        # The wheel is springing back, or an MPE controller has just said where on the key the finger landed.
+        if bend.arrived < math.inf and (bend.heading == 0 or self._channels.managers[key[0]] != key[0]):
+            out += self._settle(key[0], t)
+        self._strings[key], self._latest = string, t
+        return out if bend.arrived < math.inf else out + self._sound(t, t, key)
+
+    def _bend(self, t: float, channel: int, value: int) -> Items:
+        self._channels.bend(t, channel, value)
+        self._bending.add(channel)
+        bend = self._channels.bends[channel]
+        if bend.arrived < math.inf:
+            return ()
+        return self._name_waiting(t, [key for key in self._strings if key[0] == channel])
+
+    def _settle(self, channel: int, now: float) -> list[Any]:
+        """Name the keys that this channel's bend moves by where it has come to."""
+        bend, keys = self._channels.bends[channel], self._keys(channel)
+        t = bend.arrived
+        bend.settle()
+        held = [key for key in keys if self._strings[key].finger and self._strings[key].pitch is not None]
+        out = [up for key in keys for up in self._mute(t, now, key)]
+        return out + [down for key in held for down in self._sound(t, now, key)] + self._name_waiting(now, keys)
+
+    def _name_waiting(self, now: float, keys: list[Key]) -> list[Any]:
+        waiting = [key for key in keys if self._strings[key].waiting]
+        return [down for key in waiting for down in self._sound(self._strings[key].struck, now, key)]
+
+    def _sound(self, t: float, now: float, key: Key) -> list[Any]:
+        string, channel, bends = self._strings[key], key[0], self._channels.bends
+        manager = self._channels.managers[channel]
+        pitch = key[1] + bends[channel].settled + (bends[manager].settled if manager != channel else 0)
+        string.waiting = False
+        if not 0 <= pitch <= 127:
+            return []
+        string.pitch = pitch
+        return [KeyDown(max(t, string.struck), now, pitch, string.velocity, channel)]
+
+    def _mute(self, t: float, now: float, key: Key) -> list[Any]:
+        string = self._strings[key]
+        pitch, string.pitch = string.pitch, None
+        return [] if pitch is None else [KeyUp(max(t, string.struck), now, pitch, key[0])]
+
+    def _note_off(self, t: float, key: Key) -> Items:
         string = self._strings.get(key)
         if string is None or not string.finger:
             return ()
-        if string.overlaps and t - string.struck < OVERLAP:
+        if string.overlaps and t - string.struck < OVERLAP - INSTANT:
             string.overlaps = False
             return ()
         return self._lift(t, key)
 
-    def _lift(self, t: float, key: tuple[int, int]) -> Items:
+    def _lift(self, t: float, key: Key) -> list[Any]:
         string = self._strings[key]
+        out = self._settle(key[0], t) if string.waiting else []  # too short a note for its bend to settle
         string.finger = False
-        if string.caught or (key[0], SUSTAIN) in self._pedals:
-            return (KeyUp(t, t, key[1], key[0], sustained=True),)
-        return self._damp(t, [key])
+        if not (string.caught or self._sustained(key[0])):
+            return out + self._damp(t, [key])
+        return out if string.pitch is None else [*out, KeyUp(t, t, string.pitch, key[0], sustained=True)]
 
     def _control(self, t: float, channel: int, number: int, value: int) -> Items:
         if number in (SUSTAIN, SOSTENUTO):
             return self._pedal(t, channel, number, value >= 64)
         if number == RESET_CONTROLLERS:
-            return [*self._pedal(t, channel, SUSTAIN, False), *self._pedal(t, channel, SOSTENUTO, False)]
+            out = self._bend(t, channel, CENTRE)
+            return [*out, *self._pedal(t, channel, SUSTAIN, False), *self._pedal(t, channel, SOSTENUTO, False)]
         if number == ALL_SOUND_OFF:
             return self._damp(t, self._keys(channel))
         if number >= ALL_NOTES_OFF:  # the mode messages 124 to 127 also lift every key, and the pedals still hold
             return [up for key in self._keys(channel) if self._strings[key].finger for up in self._lift(t, key)]
+        self._channels.control(t, channel, number, value)
         return ()
 
     def _pedal(self, t: float, channel: int, pedal: int, down: bool) -> Items:
@@ -108,27 +176,35 @@ class Keyboard(Stage):
         if pedal == SOSTENUTO:
             for string in strings.values():
                 string.caught = down and string.finger
-        if (channel, SUSTAIN) in self._pedals:
-            return ()
-        return self._damp(t, [key for key, string in strings.items() if not (string.finger or string.caught)])
+        free = [key for key, string in strings.items() if not (string.finger or string.caught)]
+        return self._damp(t, [key for key in free if not self._sustained(key[0])])
 
-    def _keys(self, channel: int) -> list[tuple[int, int]]:
-        return [key for key in self._strings if key[0] == channel]
+    def _sustained(self, channel: int) -> bool:
+        return (channel, SUSTAIN) in self._pedals or (self._channels.managers[channel], SUSTAIN) in self._pedals
+
+    def _keys(self, channel: int) -> list[Key]:
+        """Those of a channel, and of the channels that it manages."""
+        managers = self._channels.managers
+        return [key for key in self._strings if channel in (key[0], managers[key[0]])]
 
     def _reset(self, t: float) -> Items:
         self._pedals.clear()
-        return self._damp(t, list(self._strings))
-
-    def _damp(self, t: float, keys: list[tuple[int, int]]) -> Items:
-        out: list[Any] = []
-        for key in keys:
-            del self._strings[key]
-            out.append(KeyUp(t, t, key[1], key[0]))
-        if out and not self._strings:
-            out.append(Sound(t, t, False))
+        out = self._damp(t, list(self._strings))
+        for bend in self._channels.bends:
+            bend.move(t, CENTRE)
+            bend.settle()
         self._watch()
         return out
 
+    def _damp(self, t: float, keys: list[Key]) -> list[Any]:
+        out = [up for key in keys for up in self._mute(t, t, key)]
+        for key in keys:
+            del self._strings[key]
+        return [*out, Sound(t, t, False)] if keys and not self._strings else out
+
     def _watch(self) -> None:
-        oldest = next(iter(self._strings.values()), None)
-        self.deadline = oldest.struck + self._stuck_after if oldest else math.inf
+        self.deadline = self._latest + self._stuck_after if self._strings else math.inf
+        for channel in self._bending.copy():
+            if (due := self._channels.bends[channel].deadline) == math.inf:
+                self._bending.remove(channel)
+            self.deadline = min(self.deadline, due)

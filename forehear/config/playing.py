@@ -31,7 +31,7 @@ class MidiSettings(Section):
     api: Literal["alsa", "jack", "coremidi", "winmm"] | None = None
     virtual: bool = False
     channels: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field((*range(1, 10), *range(11, 17)), min_length=1)
-    stuck_after: float = Field(30.0, ge=1)
+    stuck_after: float = Field(600.0, ge=1)
 
 
 class ChordSettings(Section):
