@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 Items = Sequence[Any]
+# Seconds. Times closer than this are the same time. Sequenced input often lands exactly on a limit, and which side of
+# it rounding falls on depends on when the music began; so every comparison of times allows for this.
+INSTANT = 1e-7
 
 
 class Stage:
@@ -67,7 +70,7 @@ class Chain:
         for item in items:
             time = item.t_known
             for waiting in rest:  # seldom is anything due, and this runs for every item at every stage
-                if waiting.deadline <= time:
+                if waiting.deadline <= time + INSTANT:
                     self._expire(place, time, out)
                     break
             if results := stage.feed(item):
@@ -78,10 +81,11 @@ class Chain:
         while True:
             due, earliest = None, time
             for stage in self._from[first]:
-                if stage.deadline <= earliest:
-                    due, earliest = stage, stage.deadline
+                if stage.deadline <= earliest + INSTANT:
+                    due, earliest = stage, min(stage.deadline, earliest)
             if due is None:
                 return
+            due.deadline = earliest
             self._push(self.stages.index(due) + 1, due.expire(), out)
 
 

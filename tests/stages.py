@@ -1,7 +1,11 @@
 """Checks that every chain of stages must pass. `make` returns new stages each time it is called."""
 
-import numpy as np
+from dataclasses import fields, is_dataclass, replace
 
+import numpy as np
+import pytest
+
+from forehear.engine.scored import Scored
 from forehear.signals import Audio
 from forehear.stage import Chain
 
@@ -22,25 +26,55 @@ def blocks(samples, rate, size):
     return [Audio(n / rate, samples[n : n + size].astype(np.float32), rate) for n in range(0, len(samples), size)]
 
 
+TIMES = ("t", "t_known", "end")
+SHIFTS = (12, 1001.7)
+
+
+def shifted(item, seconds):
+    if isinstance(item, Scored):
+        return replace(item, event=shifted(item.event, seconds))
+    return replace(item, **{f.name: getattr(item, f.name) + seconds for f in fields(item) if f.name in TIMES})
+
+
+def flat(value):
+    if is_dataclass(value):
+        return [type(value).__name__, *(part for f in fields(value) for part in flat(getattr(value, f.name)))]
+    if isinstance(value, dict | list | tuple | np.ndarray):
+        return [part for each in (value.values() if isinstance(value, dict) else value) for part in flat(each)]
+    return [value]
+
+
+def check_shifting(make, signals, end, whole):
+    """When the music starts does not matter."""
+    for seconds in SHIFTS:
+        later = run(make(), [shifted(signal, seconds) for signal in signals], end + seconds)
+        for got, wanted in zip(later, whole, strict=True):
+            assert flat(shifted(got, -seconds)) == pytest.approx(flat(wanted), abs=1e-4)
+
+
 def check_signals(make, signals, end):
-    """Polling changes nothing, later input changes nothing earlier, and results come in order."""
+    """Polling and shifting change nothing, later input changes nothing earlier, and results come in order."""
     whole = run(make(), signals, end)
     assert whole
     assert [item.t_known for item in whole] == sorted(item.t_known for item in whole)
     assert run(make(), signals, end, np.random.default_rng(0).uniform(0, end, 500).tolist()) == whole
+    check_shifting(make, signals, end, whole)
     for cut in np.linspace(0, end, 7)[1:-1].tolist():
         part = run(make(), [signal for signal in signals if signal.t_known < cut], cut)
         assert [item for item in part if item.t_known < cut] == [item for item in whole if item.t_known < cut]
 
 
 def check_audio(make, samples, rate):
-    """Block size changes nothing, later sound changes nothing earlier, and results come in order."""
+    """Block size and shifting change nothing, later sound changes nothing earlier, and results come in order."""
     end = len(samples) / rate
     whole = run(make(), blocks(samples, rate, 16384), end)
     assert whole
     assert [item.t_known for item in whole] == sorted(item.t_known for item in whole)
     for size in (101, 512):
         assert run(make(), blocks(samples, rate, size), end) == whole
+    check_shifting(make, blocks(samples, rate, 16384), end, whole)
+    later = run(make(), blocks(np.r_[np.zeros(SHIFTS[0] * rate), samples], rate, 16384), end + SHIFTS[0])
+    assert flat([shifted(item, -SHIFTS[0]) for item in later]) == pytest.approx(flat(whole), abs=1e-2)
     for count in (len(samples) // 3, 2 * len(samples) // 3):
         cut = count / rate
         part = run(make(), blocks(samples[:count], rate, 4096), cut)

@@ -1,12 +1,14 @@
 import math
 
+import numpy as np
 import pytest
 
 from forehear import InputError, Listener, Settings
 from forehear.config.settings import load_settings
 from forehear.messages import Event, Mark
 from forehear.signals import Chord, Control, Midi, Note
-from tests.stages import check_signals
+from tests.playing import in_order, note
+from tests.stages import check_shifting, check_signals, run
 
 TRIADS = [(48, 64, 67), (53, 65, 69), (55, 62, 71), (45, 64, 72)]
 
@@ -31,6 +33,23 @@ def of_kind(messages, kind):
 @pytest.mark.parametrize("mode", ["chords", "melody"])
 def test_the_whole_chain_keeps_stream_time(mode):
     check_signals(lambda: Listener(mode=mode).stages, played(1, 2) + played(20), 40)
+
+
+def sequenced(tick):
+    """Random notes whose times and lengths all lie on a grid, so that they often land exactly on a limit."""
+    rng, signals = np.random.default_rng(0), []
+    for start in np.cumsum(rng.choice([0, 0, 1, 2, 3, 4, 6, 7, 11, 12, 30, 50, 100], 400)).tolist():
+        end = start + int(rng.choice([6, 10, 30, 50, 80, 100]))
+        signals += note(int(rng.choice([48, 52, 55, 60, 62, 64, 65, 67, 71, 72])), start * tick, end * tick)
+    return in_order(signals)
+
+
+@pytest.mark.parametrize("mode", ["chords", "melody"])
+@pytest.mark.parametrize("tick", [0.005, 0.01, 0.125])
+def test_sequenced_playing_is_heard_alike_whenever_it_starts(mode, tick):
+    signals = sequenced(tick)
+    end = signals[-1].t + 10
+    check_shifting(lambda: Listener(mode=mode).stages, signals, end, run(Listener(mode=mode).stages, signals, end))
 
 
 def test_a_long_silence_is_marked_once_and_begins_a_new_piece():

@@ -8,7 +8,7 @@ from forehear.adapters.labeller import Labeller
 from forehear.adapters.steps import Step
 from forehear.chord_types import chord_type
 from forehear.signals import Chord, Control, Release, Sound
-from forehear.stage import Items, Stage
+from forehear.stage import INSTANT, Items, Stage
 from forehear.symbols import NO_CHORD, TYPES, chord_parts
 
 SURE = math.log(0.9)
@@ -85,7 +85,7 @@ class Chords(Stage):
         path, count = best.tolist(), len(steps)
         while count:
             step, symbol = steps[count - 1], path[count - 1]
-            if step.t + self._decide_within <= due:
+            if step.t + self._decide_within <= due + INSTANT:
                 break
             early = symbol == self._current or not steps[-1].rolling
             if early and (scores[count - 1, symbol] >= SURE or _is_block(step, symbol)):

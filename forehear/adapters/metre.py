@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from forehear.adapters.keyboard import CONTINUE, SONG_POSITION, START, STOP, TICK
 from forehear.config.playing import MetreSettings, Signature, parse_signature
 from forehear.signals import Bar, Chord, Control, Midi, Note, Release, Sound
-from forehear.stage import Items, Stage
+from forehear.stage import INSTANT, Items, Stage
 
 # In ticks.
 QUARTER, QUAVER, SEMIQUAVER, TRIPLET = 24, 12, 6, 8
@@ -84,10 +84,10 @@ class Clock:
             coming = ticks[-1].t + (min(ticks[-1].t - ticks[-2].t, LOST) if len(ticks) > 1 else LOST)
         best = None if self._stopped else self._next(coming)
         for tick in reversed(ticks):
-            if best and abs(tick.t - t) > abs(best.t - t):
+            if best and abs(tick.t - t) > abs(best.t - t) + INSTANT:
                 break
             best = tick
-        return best if best and abs(best.t - t) < LOST else None
+        return best if best and abs(best.t - t) < LOST - INSTANT else None
 
     def _next(self, t: float) -> Tick | None:
         if self.signature is None or (self._song is None and not self._downbeat):
@@ -163,7 +163,9 @@ class Metre(Stage):
         if self._line is None or tick.place < QUAVER // 2:
             return ()
         self._grace = min(self._grace, t)
-        if self._repeat_at == math.inf and (self._sounding or self._sound_began > 2 * self._line.t - self._grace):
+        if self._repeat_at == math.inf and (
+            self._sounding or self._sound_began + self._grace > 2 * self._line.t + INSTANT
+        ):
             self._repeat_at = self._sound_began if self._sound_began > self._grace else self._line.t
         undecided = self._undecided()
         return self._repeat(undecided, t) if undecided > self._grace else ()

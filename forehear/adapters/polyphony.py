@@ -39,7 +39,7 @@ class Polyphony(Hearing):
 
     def begin(self) -> None:
         self._spectra, self._network = Spectra(self._settings.tuning), Network(self._weights)
-        self._frames = 0
+        self._frames, self._woken = 0, False
         self._recent = np.full((3, KEYS), -20, np.float32)  # onset odds one and two frames ago, and the last velocity
         self._ages = np.zeros(KEYS, np.int64)  # frames for which each key has been down
         self._doubted: dict[int, HeardNote] = {}  # sounding, but not yet passed on as keys
@@ -61,11 +61,14 @@ class Polyphony(Hearing):
         return out + self._tell(time, [_Change(last, pitch, 0) for pitch in sorted(self._down)], False)
 
     def warm(self) -> None:
-        Polyphony(self._weights, self._settings, self._stream).feed(Audio(0.0, np.zeros(2 * HOP, np.float32), RATE))
+        Polyphony(self._weights, self._settings, self._stream).feed(Audio(0.0, np.ones(2 * HOP, np.float32), RATE))
 
     def _follow(self, samples: Floats) -> list[tuple[float, list[_Change], bool]]:
         """For each frame that these samples complete: its end, the keys that moved, and whether it is surely music."""
         frames = self._spectra.feed(samples)
+        if not self._woken:  # the network starts with the first sound, so that the silence before it changes nothing
+            silent = next((n for n, frame in enumerate(frames) if frame.any()), len(frames))
+            frames, self._frames, self._woken = frames[silent:], self._frames + silent, silent < len(frames)
         if not len(frames):
             return []
         found = np.empty((len(frames) * KEYS, 4))

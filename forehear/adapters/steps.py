@@ -8,7 +8,7 @@ import numpy as np
 
 from forehear.jit import Floats, kernel
 from forehear.signals import Control, Heard, KeyDown, KeyUp
-from forehear.stage import Items, Stage
+from forehear.stage import INSTANT, Items, Stage
 
 # What is known of each pitch class at a step.
 (
@@ -76,7 +76,7 @@ def describe(
     """
     low_struck = high_struck = low_held = high_held = -1
     for pitch in range(128):
-        if ended[pitch] <= before and force[pitch] == 0:
+        if ended[pitch] <= before + INSTANT and force[pitch] == 0:
             continue
         row, age, depth = out[pitch % 12], now - struck[pitch], min(max((90 - pitch) / 48, 0.05), 1.3)
         if force[pitch] > 0:
@@ -86,7 +86,7 @@ def describe(
             row[STRUCK_DEPTH] = max(row[STRUCK_DEPTH], depth)
             row[NEAR_FLOOR] = max(row[NEAR_FLOOR], math.exp(min(floor - pitch, 0.0) / 5))
             for near in range(max(pitch - 2, 0), min(pitch + 3, 128)):
-                if near != pitch and force[near] == 0 and (lifted[near] > now - 0.25 or struck[near] > now - 0.5):
+                if near != pitch and force[near] == 0 and max(lifted[near] + 0.25, struck[near] + 0.5) > now + INSTANT:
                     row[REACHED_BY_STEP] = out[near % 12, LEFT_BY_STEP] = 1
         else:
             row[LASTED] = max(row[LASTED], (min(lifted[pitch], now) - before) / max(now - before, 1e-3))
@@ -94,7 +94,7 @@ def describe(
                 row[HELD] = max(row[HELD], 1 / (1 + age / 3))
             elif ended[pitch] > now:
                 row[PEDALLED] = max(row[PEDALLED], math.exp(-age / 1.5))
-        if (lifted[pitch] > now or force[pitch] > 0) and age < STALE:
+        if (lifted[pitch] > now or force[pitch] > 0) and age < STALE - INSTANT:
             low_held, high_held = pitch if low_held < 0 else low_held, pitch
             row[HELD_DEPTH] = max(row[HELD_DEPTH], depth)
     if low_struck >= 0:
@@ -166,7 +166,7 @@ class Steps(Stage):
     def _down(self, key: KeyDown) -> None:
         now, pitch = key.t_known, key.pitch
         if not self._group:
-            if not self._strings and (self._swamped or now - self._quiet_since >= AFRESH):
+            if not self._strings and (self._swamped or now - self._quiet_since > AFRESH - INSTANT):
                 self._clear()
             self._earlier_interval, self._interval = self._interval, min(max(now - self._opened, 0.02), 4.0)
             self._opened = now
@@ -178,7 +178,7 @@ class Steps(Stage):
         self._lifted[pitch] = self._ended[pitch] = math.inf
         self.gathering = min(self.gathering, key.t)
         self.deadline = min(now + self._apart, self._opened + self._spread)
-        self._complete = self._opened + self._spread - now > 0.02
+        self._complete = self._opened + self._spread - now > 0.02 + INSTANT
 
     def _up(self, key: KeyUp) -> None:
         now, pitch = key.t_known, key.pitch
@@ -227,7 +227,7 @@ class Steps(Stage):
             self._transcribed,
         )
         held = tuple(self._fingers)
-        piling = self._interval < ROLL and all(
+        piling = self._interval < ROLL - INSTANT and all(
             pitch in self._fingers and pitch not in group for pitch in self._previous
         )
         rolling, self._previous = bool(group) and (piling or not self._complete), struck

@@ -9,7 +9,7 @@ import numpy as np
 
 from forehear.jit import Floats
 from forehear.signals import Control, KeyDown, KeyUp, Note, Release
-from forehear.stage import Items, Stage
+from forehear.stage import INSTANT, Items, Stage
 
 # Seconds.
 TOGETHER = 0.03
@@ -101,17 +101,17 @@ class LeadingVoice(Stage):
 
     def _down(self, key: KeyDown) -> Items:
         now, same = key.t_known, self._fingers.get(key.pitch)
-        if not self._fingers and now - self._lifted >= PAUSE:
+        if not self._fingers and now - self._lifted > PAUSE - INSTANT:
             self._forget()
         for pitch, finger in self._fingers.items():
-            together = now - finger.struck < TOGETHER
+            together = now - finger.struck < TOGETHER - INSTANT
             # Two neighbouring keys at once are a slip or a grace note.
-            if (together and abs(pitch - key.pitch) > 2) or now - finger.overlapped > LEGATO:
+            if (together and abs(pitch - key.pitch) > 2) or now - finger.overlapped > LEGATO + INSTANT:
                 self._two_voices, self._alone = now, 0
             if pitch != key.pitch:
                 finger.overlapped = min(finger.overlapped, now)
         self._fingers[key.pitch] = _Finger(now, (same.channels if same else 0) | 1 << key.channel)
-        if same and now - same.struck < TOGETHER:  # layered channels play each note twice
+        if same and now - same.struck < TOGETHER - INSTANT:  # layered channels play each note twice
             return ()
         self._stopped.pop((key.pitch, key.channel), None)
         self._group.append(key)
@@ -127,7 +127,7 @@ class LeadingVoice(Stage):
             if not finger.channels:
                 self._lifted = now
                 del self._fingers[key.pitch]
-            if now - finger.overlapped > LEGATO:
+            if now - finger.overlapped > LEGATO + INSTANT:
                 self._two_voices, self._alone = now, 0
         if not self._group:
             return self._release(key.t, now) if name == self._sounding and not key.sustained else ()
@@ -143,7 +143,7 @@ class LeadingVoice(Stage):
         self._group, self.deadline = [], math.inf
         since = min(top.t_known - self._onset, 10)
         self._slow_sky, self._quick_sky = self._slow_sky - 2 * since, self._quick_sky - 10 * since
-        single = now - self._two_voices >= HANDS_FORGOTTEN
+        single = now - self._two_voices > HANDS_FORGOTTEN - INSTANT
         out: list[Any] = []
         if single or self.leads(top, self._features(top, others, since)):
             self._melody.add(top)

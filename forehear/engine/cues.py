@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from forehear.jit import Floats, Ints, lean_kernel
+from forehear.stage import INSTANT
 from forehear.symbols import NO_CHORD, TYPES
 
 RECENT = 64
@@ -154,7 +155,7 @@ def _periods(onsets: Floats, lengths: Floats, count: int, from_start: bool, puls
         now, n = onsets[0] + ahead * math.exp(lengths[0]), 0
         for place, lag in enumerate(LAGS):
             then = now - lag * seconds
-            while n + 1 < count and onsets[n] - then > then - onsets[n + 1]:
+            while n + 1 < count and onsets[n] - then > then - onsets[n + 1] + INSTANT:
                 n += 1
             fit = max(0.0, 1 - abs(onsets[n] - then) / ((0.3 + 0.015 * lag) * seconds))
             if n + ahead < count:

@@ -74,7 +74,8 @@ ROW = np.dtype(
 LONGEST = 1 << 29
 SIMULTANEOUS = 1e-6  # seconds
 KEY_MEMORY = (0.99, 0.75)
-_RATIO_EDGES = np.sqrt(RATIOS[1:] * RATIOS[:-1])
+TIE = 1e-5  # sequenced rhythms land exactly between two classes, and rounding must not choose
+_RATIO_EDGES = np.sqrt(RATIOS[1:] * RATIOS[:-1]) * (1 + TIE)
 
 
 class Ground(NamedTuple):
@@ -185,7 +186,9 @@ def _measure_time(row: Records, last: Records, timed: bool) -> None:
     if row.place >= 0 and last.place >= 0:
         bars = i64(row.place <= last.place)
         if last.quarter > 0:  # a rest may skip whole bars
-            bars = max(bars, round(min((row.interval / last.quarter - row.place + last.place) / last.length, 64.0)))
+            bars = max(
+                bars, round(min((row.interval / last.quarter - row.place + last.place) / last.length - TIE, 64.0))
+            )
         row.moved = row.place - last.place + bars * last.length
         row.bar_count = (last.bar_count + bars) % LONGEST
         row.span = min(max(round(4 * row.moved), 0), 32)
