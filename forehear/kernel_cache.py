@@ -91,8 +91,8 @@ def _digest(content: bytes) -> bytes:
 
 def _describe_type(kind: Any) -> str:
     """A type's own name leaves out the names of a named tuple's fields."""
-    if isinstance(kind, numba.types.BaseTuple):
-        return f"{kind}{getattr(kind, 'fields', '')}{[_describe_type(part) for part in kind]}"
+    if hasattr(kind, "types"):
+        return f"{kind}{getattr(kind, 'fields', '')}{[_describe_type(part) for part in kind.types]}"
     return str(kind)
 
 
