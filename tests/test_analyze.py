@@ -125,35 +125,20 @@ def test_nothing_to_hear_is_only_a_warning(make, caplog):
 
 
 def test_no_input_or_earlier_result_is_lost(make):
-    chart, song, result = make("a.txt"), make("b.mid", "precious"), make("old.csv", "earlier")
+    chart, song, result = make("a.txt"), make("b.mid", "precious"), make("old.csv", "")
+    write([chart], Hearing(Settings()), out=result)
+    earlier = result.read_text()
     for out in (chart, song):
         with pytest.raises(InputError, match=out.name):
             write([chart], Hearing(Settings()), out=out)
     assert write([song], Hearing(Settings()), out=result) == 1
-    assert [path.read_text() for path in sorted(chart.parent.iterdir())] == [CHART, "precious", "earlier"]
-
-
-def test_select_replaces_no_settings(make):
-    mine = make("settings.toml", 'mode = "melody"')
-    command = [
-        sys.executable,
-        "-m",
-        "forehear",
-        "select",
-        make("c.jsonl", corpus("p", "q")),
-        "--folds",
-        "2",
-        "-o",
-        mine,
-    ]
-    assert "is not a preset" in subprocess.run(command, capture_output=True, text=True).stderr
-    assert mine.read_text() == 'mode = "melody"'
+    assert [path.read_text() for path in sorted(chart.parent.iterdir())] == [CHART, "precious", earlier]
 
 
 def test_textgrids_stay_in_their_folder_and_replace_nothing(make, tmp_path):
     source, mine = make("c.jsonl", corpus("../up", "mine")), make("grids/mine.TextGrid", "annotated")
     assert write([source], Hearing(Settings()), "textgrid", mine.parent) == 1
-    with pytest.raises(InputError, match="annotation"):
+    with pytest.raises(InputError, match="will not be replaced"):
         write([make("one.jsonl", corpus("one"))], Hearing(Settings()), None, mine)
     assert mine.read_text() == "annotated"
     assert "G:7" in (mine.parent / "_up.TextGrid").read_text()

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from forehear import InputError, Listener, Settings
 from forehear.io import splice_audio, splice_midi
 from forehear.io.overwriting import protect
+from forehear.io.products import SOUND_DIGEST
 from forehear.io.recorder import Recorder
 from forehear.offline.digest.passages import digest
 from forehear.offline.result import hear
@@ -117,7 +118,7 @@ def test_a_take_of_sound_is_cut_sample_for_sample(tmp_path):
     splice_audio.write_passages(recorder.folder, [(2, 4)], tmp_path / "out.wav")
     assert np.array_equal(soundfile.read(tmp_path / "out.wav", dtype="float32")[0][240:9000], noise[16_000:24_760])
     with pytest.raises(InputError, match="is part of a take"):
-        protect(recorder.folder / "audio.wav", [recorder.folder])
+        protect(recorder.folder / "audio.wav", SOUND_DIGEST, [recorder.folder])
 
 
 def test_a_take_gives_what_it_recorded_unless_asked_to_listen_otherwise(tmp_path):
@@ -170,7 +171,7 @@ def test_the_command_learns_writes_and_keeps_its_input(tmp_path):
     for args, cause in (
         (["-o", link], "is one of the files to read"),
         (["-o", tmp_path / "out.wav"], "must end in .mid"),
-        (["--mark", "1-9", "--save-weights", source], "will not be replaced"),
+        (["--mark", "1-9", "--save-weights", source], "cannot go under"),
         (["--seconds", "nan"], "a second or more"),
     ):
         refused = forehear("digest", source, *args)
@@ -185,11 +186,11 @@ def test_one_piece_of_several_is_chosen_by_name(tmp_path):
         hear(corpus)
 
 
-@pytest.mark.parametrize("suffix", [".wav", ".flac", ".ogg"])
+@pytest.mark.parametrize("suffix", SOUND_DIGEST.suffixes)
 def test_a_digest_of_sound_replaces_an_earlier_one_but_no_recording(suffix, tmp_path):
     recording, earlier = tmp_path / f"played{suffix}", tmp_path / f"digest{suffix}"
-    soundfile.write(recording, np.zeros(48_000), 16_000)
+    soundfile.write(recording, np.zeros(48_000), 16_000, format=splice_audio.FORMATS[suffix])
     splice_audio.write_passages(recording, [(0.5, 2.0)], earlier)
-    protect(earlier, [], music=True)
-    with pytest.raises(InputError, match="will not be overwritten"):
-        protect(recording, [], music=True)
+    protect(earlier, SOUND_DIGEST)
+    with pytest.raises(InputError, match="will not be replaced"):
+        protect(recording, SOUND_DIGEST)

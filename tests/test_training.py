@@ -125,7 +125,7 @@ def test_select_train_and_evaluate_work_together(corpus_file, tmp_path):
 
 def test_train_will_not_write_over_the_music(corpus_file):
     before, done = corpus_file.read_bytes(), forehear("train", corpus_file, "-o", corpus_file)
-    assert done.returncode == 2 and "will not be replaced" in done.stderr and corpus_file.read_bytes() == before
+    assert done.returncode == 2 and "cannot go under" in done.stderr and corpus_file.read_bytes() == before
 
 
 @pytest.mark.parametrize(

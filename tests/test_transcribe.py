@@ -67,8 +67,8 @@ def test_a_refusal_leaves_every_file_as_it_was(recording):
         (recording, folder / "link.mid", "one of the files to read"),
         (recording, folder / "nowhere" / "out.mid", "cannot be written"),
         (recording, folder / ("long" * 80 + ".mid"), "cannot be written"),
-        (recording, folder / "take.mid", "did not write"),
-        (folder / "kept.mid", folder / "kept.mid", "cannot be read as audio"),
+        (recording, folder / "take.mid", "will not be replaced"),
+        (folder / "kept.mid", folder / "new.mid", "cannot be read as audio"),
     ]:
         with pytest.raises(InputError, match=cause):
             transcribe(source, out, "network", Settings())

@@ -32,6 +32,7 @@ Preset = Annotated[str, typer.Option("--preset", metavar="NAME", help="default, 
 Cluster = Annotated[
     str | None, typer.Option("--cluster", metavar="ADDRESS", help="A Dask scheduler. Default: this machine's cores.")
 ]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that this command did not write.")]
 Folds = Annotated[int, typer.Option("--folds", min=2, help="Piece n is tested in fold n mod this.")]
 
 

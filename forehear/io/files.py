@@ -8,6 +8,7 @@ from forehear.errors import InputError
 from forehear.io import takes
 from forehear.io.formats import corpus, midi, score, text
 from forehear.io.formats.common import within
+from forehear.io.takes import is_take
 from forehear.piece import Piece, Source
 from forehear.symbols import Mode
 
@@ -81,8 +82,8 @@ def source_of(piece: Piece) -> Source:
     return Source(piece.id, "symbols", piece.signals(), float(piece.ends.max(initial=0)), piece)
 
 
-def is_take(path: Path) -> bool:
-    return os.path.isfile(path / takes.MANIFEST)  # noqa: PTH113 - Path.is_file raises in a folder that is closed to us
+def is_sound(path: Path) -> bool:
+    return (path / takes.audio_name(0)).is_file() if is_take(path) else path.suffix.lower() in AUDIO
 
 
 def expand(paths: Iterable[Path | str]) -> list[Path]:

@@ -53,15 +53,6 @@ def _new_folder(parent: Path, stream: str) -> Path:
     raise AssertionError
 
 
-def _named_files(settings: Settings) -> list[str]:
-    """The styles and models of the user's own, which may be trained again or be missing on another machine."""
-    tables = [getattr(settings, name) for name in sorted(takes.LISTENING)]
-    paths = [value for table in tables for value in getattr(table, "__dict__", {}).values() if isinstance(value, Path)]
-    names = dict.fromkeys(map(str, filter(None, [settings.style, *settings.styles, *paths])))
-    shipped = {path.stem for path in Path(__file__).parents[1].glob("models/*.style")}  # they outrank files
-    return [name for name in names if name.lower() not in shipped and Path(name).is_file()]
-
-
 class Recorder:
     """`settings.mode` must be set. What cannot be written waits and is tried again, so a take never has a hole."""
 
@@ -87,7 +78,7 @@ class Recorder:
         self._thread.start()
 
     def _lay_out(self, stream: str, settings: Settings, medium: Medium, memory: Memory | None) -> None:
-        copies = {name: f"copy{n + 1}-{Path(name).name}" for n, name in enumerate(_named_files(settings))}
+        copies = {name: f"copy{n + 1}-{Path(name).name}" for n, name in enumerate(takes.named_files(settings))}
         for name, copy in copies.items():
             shutil.copyfile(name, self.folder / copy)
         if memory is not None:

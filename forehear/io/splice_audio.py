@@ -1,7 +1,7 @@
 """Passages of sound end to end, each fading into the next."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from forehear.errors import InputError
 from forehear.io import takes
 from forehear.io.drafts import replacing
-from forehear.io.overwriting import MAKER
+from forehear.io.products import DIGEST_MARK
 from forehear.signals import Audio
 
 FADE = 0.03  # seconds. A passage fades in before it starts, so its first attack is whole
@@ -52,7 +52,7 @@ def _opened(path: Path) -> Iterator[Sound]:
 
 def write_passages(path: Path, spans: Sequence[tuple[float, float]], out: Path) -> None:
     """From a sound file or a take, at its own rate and with all its channels. It lasts as long as the spans do."""
-    form = FORMATS[out.suffix.lower()]
+    form = FORMATS.get(out.suffix.lower(), "FLAC")  # a device has no suffix, and FLAC can go through a pipe
     try:
         with _opened(path) as sound, replacing(out) as draft:
             depths = [*([sound.subtype] if sound.subtype in LOSSLESS else []), "PCM_24", None]
@@ -60,8 +60,7 @@ def write_passages(path: Path, spans: Sequence[tuple[float, float]], out: Path) 
             with soundfile.SoundFile(
                 draft.fileno(), "w", sound.rate, sound.channels, subtype, format=form, closefd=False
             ) as file:
-                with suppress(soundfile.LibsndfileError):  # not every format has room for it
-                    file.software = MAKER
+                file.comment = DIGEST_MARK
                 for frames in _spliced(sound, spans):
                     for first in range(0, len(frames), BLOCK):
                         file.write(frames[first : first + BLOCK])

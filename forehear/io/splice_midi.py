@@ -1,5 +1,6 @@
 """Passages of MIDI end to end, each sounding as it did in its place, with nothing left on."""
 
+import io
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import BinaryIO
 
@@ -59,14 +60,23 @@ class Instrument:
         return keys + [name + b"\0" for name, pedal in self.pedals.items() if pedal[2]]
 
 
-def write_passages(signals: Iterable[Signal], spans: Sequence[tuple[float, float]], file: BinaryIO) -> None:
-    """One track with a tick to the millisecond. Its tempo and bars mean nothing."""
-    track, previous = mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=500_000)]), 0
+def write_passages(
+    signals: Iterable[Signal], spans: Sequence[tuple[float, float]], file: BinaryIO, mark: str = "forehear"
+) -> None:
+    """One track with a tick to the millisecond. Its tempo and bars mean nothing, and `mark` says what wrote it."""
+    opening = [mido.MetaMessage("text", text=mark), mido.MetaMessage("set_tempo", tempo=500_000)]
+    track, previous = mido.MidiTrack(opening), 0
     for t, data in _spliced(iter(signals), spans):
         tick = max(round(t * TICKS), previous)
         track.append(mido.Message.from_bytes(data, time=tick - previous))
         previous = tick
     mido.MidiFile(type=0, ticks_per_beat=TICKS // 2, tracks=[track]).save(file=file)
+
+
+def as_file(signals: Iterable[Signal], end: float, mark: str) -> bytes:
+    """All of a performance that lasts until `end`."""
+    write_passages(signals, [(0.0, end + 2 * STRAY)], file := io.BytesIO(), mark)
+    return file.getvalue()
 
 
 def _whole(data: bytes) -> bool:

@@ -29,18 +29,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def check_target(path: Path, kind: str) -> None:
-    """Refuse, before a long job, a place where its result could not be saved or would replace something else."""
-    if not os.path.isdir(path.parent):  # noqa: PTH112 - unlike Path's, these tests never raise
-        raise InputError(f"{path}: cannot be written: there is no such folder")
-    if os.path.exists(path) and path.stat().st_size:  # noqa: PTH110
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                found = (file.metadata() or {}).get("forehear")
-        except (safetensors.SafetensorError, OSError):
-            found = None
-        if found != kind:
-            raise InputError(f"{path}: exists and is not a {kind} file, so it will not be replaced")
+def kind_of(path: Path) -> str | None:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return (file.metadata() or {}).get("forehear")
+    except safetensors.SafetensorError:
+        return None
 
 
 def save(

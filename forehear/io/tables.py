@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -13,10 +14,11 @@ from forehear.symbols import ROOTS
 
 _json = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
-_FIRST = ("stream", "seq", "t", "end", "t_known", "symbol")
+FIRST = ("stream", "seq", "t", "end", "t_known", "symbol")
 _WORD = {"word": "text", "word_accent": "accent", "word_boundary": "boundary"}
-COLUMNS = tuple(dict.fromkeys((*_FIRST, *(field.name for field in fields(Event) + fields(Labels)), *_WORD)))
+COLUMNS = tuple(dict.fromkeys((*FIRST, *(field.name for field in fields(Event) + fields(Labels)), *_WORD)))
 CSV_HEADER = ",".join(COLUMNS) + "\r\n"
+_CONTROLS = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 METER = 10  # characters for a level of 1
 
 
@@ -78,6 +80,7 @@ def as_csv(messages: Iterable[Message]) -> Iterator[str]:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
+        value = harmless(value)
         # An apostrophe keeps a spreadsheet from running text as a formula.
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r") else value
     if isinstance(value, bool):
@@ -97,16 +100,17 @@ def as_table(messages: Iterable[Message]) -> Iterator[str]:
         if not count:
             yield f"{printable(event.stream)}\n"
             yield f"  seq     time  heard       surprise {'level':<{METER}} entropy  expected         labels\n"
-        notes = [f'"{printable(row.word.text)}"'] if row.word and row.word.first_seq == event.seq else []
+        notes = [f'"{row.word.text}"'] if row.word and row.word.first_seq == event.seq else []
         notes += ["chunk"] * event.chunk_start
         if labels:
             if labels.tonal_centre not in (None, centre):
                 notes.append(f"in {ROOTS[centre := labels.tonal_centre or 0]}")
             notes += [f"accent {labels.accent_type or ''}".strip()] * labels.accent
             notes += [f"boundary {labels.boundary_type or ''}".strip()] * labels.boundary
+        remarks = printable(", ".join(notes))
         yield (
             f"{event.seq:>5} {clock_text(event.t)}  {event.symbol:<11} {event.surprise:8.2f} "
-            f"{'#' * round(event.level * METER):<{METER}} {event.entropy:7.2f}  {expected:<16} {', '.join(notes)}"
+            f"{'#' * round(event.level * METER):<{METER}} {event.entropy:7.2f}  {expected:<16} {remarks}"
         ).rstrip() + "\n"
         count, bits = count + 1, bits + event.surprise
         expected = "{} {:.0%}".format(*event.next[0]) if event.next else ""
@@ -117,6 +121,11 @@ def as_table(messages: Iterable[Message]) -> Iterator[str]:
 def clock_text(t: float) -> str:
     minutes, hundredths = divmod(round(t * 100), 6000)
     return f"{minutes:2d}:{hundredths / 100:05.2f}"
+
+
+def harmless(text: str) -> str:
+    """Text for a field of a file that may be shown on a terminal. Tabs and line ends stay, as the formats allow."""
+    return _CONTROLS.sub("?", text)
 
 
 def printable(text: str) -> str:

@@ -6,9 +6,11 @@ sample's place is its time. `io.recorder` writes them.
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
@@ -36,6 +38,7 @@ from forehear.symbols import NAMES, TYPES
 
 VERSION = 1
 MANIFEST, INPUT, MESSAGES, MEMORY = "take.json", "input.jsonl", "messages.jsonl", "start.memory"
+HEARD_FROM = (MANIFEST, INPUT, MEMORY, "audio.wav", "audio-[0-9]*.wav", "copy[0-9]*-*")
 PART = 1 << 29  # samples in one WAV file: 2 GiB, which every reader can address
 HEADER = 58  # bytes before the samples of a WAV file
 BLOCK = 1 << 16
@@ -90,7 +93,21 @@ def _checker(kind: str) -> TypeAdapter[Any]:
 
 
 def is_take(path: Path) -> bool:
-    return (path / MANIFEST).is_file()
+    return os.path.isfile(path / MANIFEST)  # noqa: PTH113 - Path.is_file raises in a folder that is closed to us
+
+
+def is_part(path: Path) -> bool:
+    """Whether a take depends on the file of this name."""
+    return is_take(path.parent) and any(fnmatch(path.name.lower(), name) for name in (*HEARD_FROM, MESSAGES))
+
+
+def named_files(settings: Settings) -> list[str]:
+    """The styles and models of the user's own, which may be trained again or be missing on another machine."""
+    tables = [getattr(settings, name) for name in sorted(LISTENING)]
+    paths = [value for table in tables for value in getattr(table, "__dict__", {}).values() if isinstance(value, Path)]
+    names = dict.fromkeys(map(str, filter(None, [settings.style, *settings.styles, *paths])))
+    shipped = {path.stem for path in Path(__file__).parents[1].glob("models/*.style")}  # they outrank files
+    return [name for name in names if name.lower() not in shipped and os.path.isfile(name)]  # noqa: PTH113
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forehear.errors import InputError
+from forehear.io import seals
+from forehear.io.tables import harmless
 from forehear.messages import Chunk, Event, Labels, Mark, Message, Word
 
 LARGEST = 256 << 20  # bytes; ten hours of phones take about 40 MB
@@ -138,7 +140,9 @@ def render(messages: Iterable[Message], end: float) -> str:
     for event in events.values():
         add(event, end)
     tiers = [Tier(name, found) for name, found in spans.items() if found or name != "words"]
-    return write_textgrid([*tiers, *(Tier(name, found, True) for name, found in points.items())], end)
+    text = write_textgrid([*tiers, *(Tier(name, found, True) for name, found in points.items())], end)
+    # On a line that is there anyway, since many readers of TextGrids count lines. Praat drops it on saving.
+    return seals.sealed(harmless(text).replace("item []: ", f"item []: ! {seals.PLACE}", 1))
 
 
 def write_textgrid(tiers: Iterable[Tier], end: float) -> str:

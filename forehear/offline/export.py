@@ -3,23 +3,23 @@
 import gzip
 import io
 import logging
-import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from forehear.errors import InputError
-from forehear.io import files, tables
-from forehear.io.drafts import replacing
-from forehear.io.overwriting import protect
+from forehear.io import files, products, tables
+from forehear.io.drafts import is_device, replacing
+from forehear.io.overwriting import is_earlier, protect, same_file
 from forehear.messages import Message
 from forehear.offline.analyze import Hearing, Job, jobs_for
+from forehear.offline.destinations import Folder, standard_output
 from forehear.offline.executor import DIED, LOCAL, Executor
 from forehear.predictor import find_style
 
@@ -28,9 +28,18 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Format = Literal["table", "jsonl", "csv", "textgrid"]
+Format = Literal["table", "jsonl", "csv", "textgrid", "midi"]
 WRITERS = {"table": tables.as_table, "jsonl": tables.as_jsonl, "csv": tables.as_csv}
-SUFFIXES: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".textgrid": "textgrid"}
+PRODUCTS: dict[Format, products.Product] = {
+    "table": products.TABLE,
+    "jsonl": products.JSONL,
+    "csv": products.CSV,
+    "textgrid": products.TEXTGRID,
+    "midi": products.EXPORT,
+}
+# JSON Lines are not JSON, so they go under that name only when asked to.
+SUFFIXES = {suffix: form for form, product in PRODUCTS.items() for suffix in product.suffixes if suffix != ".json"}
+APART = {"textgrid": ".TextGrid", "midi": ".mid"}  # formats that hold one stream
 
 
 class Outcome(NamedTuple):
@@ -47,20 +56,22 @@ def write(
     form: Format | None = None,
     out: Path | None = None,
     executor: Executor = LOCAL,
+    *,
+    config: Path | None = None,
+    force: bool = False,
 ) -> int:
     """Print the analysis of files and folders, or write it to `out`. Bad files are logged and counted."""
     form = form or SUFFIXES.get(out.suffix.lower() if out else "", "table")
+    product = PRODUCTS[form]
     if hearing.settings.style:
         find_style(hearing.settings.style)  # a wrong name is one error, not one for each file
-    found, failures = [], 0
-    for path in paths:
-        try:
-            found += files.expand([path])
-        except InputError as error:
-            log.error("%s", error)
-            failures += 1
-    if out and (form != "textgrid" or out.parent.is_dir()):  # a folder of TextGrids is made, with its parents
-        protect(out, [*found, hearing.words])
+    found, failures = _to_hear(paths, out if out and is_earlier(out, product) else None)
+    alike = [file for file in found if file.suffix.lower() in product.suffixes]  # a folder's results may be thousands
+
+    def check(path: Path) -> None:
+        inputs = [*(found if path == out else alike), hearing.words, config]
+        protect(path, product, inputs, hearing.settings, force=force)
+
     rest = jobs_for(found, hearing.settings)
     first = list(islice(rest, 2))
     many = len(first) > 1
@@ -68,8 +79,8 @@ def write(
         raise InputError(f"{hearing.words}: words belong to one recording, and several were given")
     label = "Listening" if out or not sys.stdout.isatty() else None
     total = None if any(path.suffix.lower() in files.CORPORA for path in found) else len(found)
-    grids = form == "textgrid" and (many or (out is not None and out.is_dir()))
-    with suppress(_NothingWritten), _destination(out, grids) as file:
+    with suppress(_NothingWritten), _destination(out, form, many, check) as place:
+        file = None if isinstance(place, Folder) else place
         if form == "csv" and file:
             file.write(tables.CSV_HEADER.encode())
         if file and not many and not executor.remote:
@@ -86,7 +97,7 @@ def write(
                 for note in outcome.notes:
                     log.warning("%s", tables.printable(note))
                 if outcome.text:
-                    outcome = _deliver(outcome, file, out)
+                    outcome = _deliver(outcome, place)
                 if outcome.error or outcome.warning:
                     level = logging.ERROR if outcome.error else logging.WARNING
                     log.log(level, "%s", tables.printable(outcome.error or outcome.warning or ""))
@@ -101,35 +112,45 @@ class _NothingWritten(Exception):
     """Every file was bad, so an earlier result stays where it is."""
 
 
-def _destination(out: Path | None, grids: bool) -> AbstractContextManager[BinaryIO | None]:
-    """The one file for all streams, or None where each gets its own in the folder `out`."""
-    if not grids:
-        return replacing(out) if out else _standard_output()
+def _to_hear(paths: Sequence[Path], earlier: Path | None) -> tuple[list[Path], int]:
+    """The files, and how many paths were bad. An `earlier` result that lies in a folder is not heard as music."""
+    found, failures = [], 0
+    for path in paths:
+        try:
+            found += [
+                file for file in files.expand([path]) if file == path or not earlier or not same_file(file, earlier)
+            ]
+        except InputError as error:
+            log.error("%s", error)
+            failures += 1
+    return found, failures
+
+
+def _destination(
+    out: Path | None, form: Format, many: bool, check: Callable[[Path], None]
+) -> AbstractContextManager[BinaryIO | Folder]:
+    """The one file for all streams, or the folder where each gets its own."""
+    if out is None and form == "midi":
+        raise InputError("MIDI is not text; name a file for it with -o")
+    if form in APART and not (out and is_device(out)) and (many or (out and out.is_dir())):
+        if out is None or (out.suffix.lower() in SUFFIXES and not out.is_dir()):
+            raise InputError(f"{PRODUCTS[form].name} holds one stream, and several were given; name a folder with -o")
+        return nullcontext(Folder(out, APART[form], check))
     if out is None:
-        raise InputError("a TextGrid holds one stream, and several were given; name a folder for them with -o")
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out}: cannot be a folder for the TextGrids: {error.strerror}") from None
-    return nullcontext()
-
-
-@contextmanager
-def _standard_output() -> Iterator[BinaryIO]:
-    try:
-        # A file of our own, so that nothing unwritten is left for Python to complain of at exit.
-        with open(sys.stdout.fileno(), "wb", closefd=False) as file:
-            yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"standard output cannot be written: {error.strerror}") from None
+        return standard_output()
+    check(out)
+    return replacing(out)
 
 
 def _render(
     hearing: Hearing, form: Format, job: Job, put: Callable[[bytes], object], label: str | None = None
 ) -> Outcome:
     try:
+        if form == "midi":
+            from forehear.offline.voicing import as_midi
+
+            put(as_midi(hearing, job))
+            return Outcome(job.name)
         messages, end = hearing.messages(job, label)
         opening, later = _until_event(messages)
         whole = messages if isinstance(messages, list) else chain(opening, later)
@@ -211,19 +232,17 @@ def _remote(kit: "Kit", form: Format, parcel: "Parcel") -> Outcome | Job:
     return Outcome(name, error and restore(error), warning and restore(warning), packed.getvalue(), notes)
 
 
-def _deliver(outcome: Outcome, file: BinaryIO | None, folder: Path | None) -> Outcome:
+def _deliver(outcome: Outcome, place: BinaryIO | Folder) -> Outcome:
     spool = outcome.text
     with spool.open("rb") if isinstance(spool, Path) else gzip.open(io.BytesIO(spool)) as text:
-        if file:
-            shutil.copyfileobj(text, file)
-            file.flush()
-        elif folder and not outcome.error:
-            path = folder / (re.sub(r"[^\w .,()'+-]", "_", outcome.name).lstrip(".")[:200] + ".TextGrid")
-            try:  # never over an existing one, which may be somebody's annotation of the recording beside it
-                with path.open("xb") as grid:
-                    shutil.copyfileobj(text, grid)
-            except OSError as error:
-                outcome = outcome._replace(error=f"{path}: not written: {error.strerror}")
+        if not isinstance(place, Folder):
+            shutil.copyfileobj(text, place)
+            place.flush()
+        elif not outcome.error:
+            try:
+                place.put(outcome.name, text)
+            except InputError as error:
+                outcome = outcome._replace(error=str(error))
     if isinstance(spool, Path):
         spool.unlink()
     return outcome

@@ -43,15 +43,11 @@ def audio_files(paths: Iterable[Path]) -> list[Path]:
         if path.suffix in GRID_SUFFIXES:
             named = [sound for suffix in files.AUDIO if (sound := _beside(path, (suffix, suffix.upper())))][:1]
         else:
-            named = [each for each in files.expand([path]) if each == path or _is_sound(each)]
+            named = [each for each in files.expand([path]) if each == path or files.is_sound(each)]
         if not named:
             raise InputError(f"{path}: no recording {'in this folder' if path.is_dir() else 'of this name beside it'}")
         found |= {each.resolve(): each for each in named}
     return list(found.values())
-
-
-def _is_sound(path: Path) -> bool:
-    return (path / takes.audio_name(0)).is_file() if files.is_take(path) else path.suffix.lower() in files.AUDIO
 
 
 def _grid_of(sound: Path) -> Path | None:

@@ -19,7 +19,6 @@ from forehear.offline.cluster import scratch
 log = logging.getLogger(__name__)
 
 MOST_BYTES = 256 << 20  # of one file or take; it is whole in memory on its way
-_OF_A_TAKE = (takes.MANIFEST, takes.INPUT, takes.MEMORY, "audio*.wav", "copy*")
 
 
 class Parcel(NamedTuple):
@@ -38,7 +37,7 @@ def pack(job: Job) -> Parcel:
         return Parcel(job, {})
     with suppress(OSError):  # whatever is wrong is found again, and worded as usual, when the job is done here
         if files.is_take(job.path):
-            paths = {path.name: path for pattern in _OF_A_TAKE for path in job.path.glob(pattern)}
+            paths = {path.name: path for pattern in takes.HEARD_FROM for path in job.path.glob(pattern)}
         else:
             paths = {".": job.path} if job.path.suffix.lower() in files.SUFFIXES and not job.error else {}
         if paths and all(path.is_file() for path in paths.values()):

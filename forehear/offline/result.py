@@ -45,6 +45,10 @@ class Result:
     def inputs(self) -> list[Path]:
         return [] if self.job is None or self.hearing is None else [self.job.path, *filter(None, [self.hearing.words])]
 
+    @property
+    def settings(self) -> Settings | None:
+        return self.hearing.settings if self.hearing else None
+
     def source(self) -> Source:
         """The signals that were heard, from their start."""
         if self.job is None or self.hearing is None:

@@ -33,10 +33,10 @@ def front_rows(source: Source, settings: SpeechSettings) -> list[Any]:
     """What the front end makes of a recording, about 30 MB an hour, with frames counted from its start."""
     if source.medium != "audio":
         raise InputError(f"{source.name}: is not audio")
-    return list(through(speech.front_end(settings), _unbroken(source.signals), source.end))
+    return list(through(speech.front_end(settings), unbroken(source.signals), source.end))
 
 
-def _unbroken(signals: Iterable[Signal]) -> Iterator[Signal]:
+def unbroken(signals: Iterable[Signal]) -> Iterator[Signal]:
     """The signals with silence in place of each gap."""
     now = 0.0
     for signal in signals:

@@ -1,5 +1,6 @@
 """Training and cross-validating a tagger on the user's own labels (Schweitzer 2010, section 6.3)."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,6 +22,8 @@ from forehear.offline.tones import UNTYPED
 YES_WEIGHT = 1.7  # puts the best F1 of the rarer class near a strength of one half
 MOST_EXEMPLARS = 50_000  # bounds the time for each syllable
 
+log = logging.getLogger(__name__)
+
 
 def train_tagger(
     paths: Iterable[Path], out: Path, classifier: str = "trees", settings: SpeechSettings | None = None
@@ -30,6 +33,8 @@ def train_tagger(
     recordings = _read(paths, classifier, settings)
     tagger = _fit(_examples(recordings, speech.tagging(settings, {})), classifier)
     speech_files.save_tagger(out, tagger)
+    if classifier == "exemplar":
+        log.info("%s: holds the pitch, loudness and length of each syllable, but no sound or words", out)
     return _summary(recordings, classifier) | {
         f"{event}_labels": dict(Counter(filter(None, _labels([r.heard for r in recordings], event))).most_common())
         for event in TYPES

@@ -1,6 +1,5 @@
 """A recording to a MIDI file, by the live network or by the unsupervised piano model."""
 
-import io
 import logging
 import math
 from collections.abc import Sequence
@@ -15,14 +14,15 @@ from forehear.adapters.spectra import HOP, LOWEST
 from forehear.chains.audio import to_keys
 from forehear.config.settings import Settings
 from forehear.errors import InputError
-from forehear.io.audio_file import read_audio
 from forehear.io.drafts import replacing
 from forehear.io.overwriting import protect
-from forehear.io.splice_midi import OFF, ON, TICKS, write_passages
+from forehear.io.products import TRANSCRIPTION
+from forehear.io.splice_midi import OFF, ON, TICKS, as_file
 from forehear.jit import Floats
 from forehear.offline import piano
+from forehear.offline.speaking import recording, unbroken
 from forehear.piece import Source
-from forehear.signals import KeyDown, KeyUp, Midi
+from forehear.signals import Audio, KeyDown, KeyUp, Midi
 from forehear.stage import through
 
 PIANO_MINUTES = 120  # the piano model holds the whole recording, at about 10 MB a minute
@@ -38,12 +38,12 @@ class Played(NamedTuple):
     velocity: int
 
 
-def transcribe(path: Path, out: Path, method: str, settings: Settings) -> None:
-    if out.suffix.lower() not in (".mid", ".midi"):
-        raise InputError(f"{out}: the output is a MIDI file, so its name must end in .mid or .midi")
-    source = read_audio(path)
+def transcribe(path: Path, out: Path, method: str, settings: Settings, *, force: bool = False) -> None:
+    protect(out, TRANSCRIPTION, [path], settings, force=force)
+    source = recording(path)
+    if source.medium != "audio":
+        raise InputError(f"{path}: holds no sound; `forehear analyze` writes such a take as MIDI, with -o {out}")
     with replacing(out) as file:
-        protect(out, [path], music=True)
         notes = {"network": by_network, "piano": by_piano_model}[method](source, settings)
         file.write(to_midi(notes))
     if notes:
@@ -68,7 +68,8 @@ def by_piano_model(source: Source, settings: Settings, rounds: int = piano.ROUND
     if source.end > 60 * PIANO_MINUTES:
         raise InputError(f"{source.name}: the piano method takes up to {PIANO_MINUTES} minutes; use the network")
     resample = Resample()
-    blocks = (block.samples for signal in source.signals for block in resample.feed(signal))
+    items = (item for signal in unbroken(source.signals) for item in resample.feed(signal))
+    blocks = (item.samples for item in items if isinstance(item, Audio))
     heard = piano.spectrogram(_centred(np.concatenate([np.zeros(0, np.float32), *blocks])))
     peaks = piano.peaks(heard)
     heard /= peaks[:, None]
@@ -96,5 +97,4 @@ def to_midi(notes: Sequence[Played]) -> bytes:
         Midi(tick / TICKS, bytes((ON if velocity else OFF, pitch, velocity)))
         for tick, velocity, pitch in sorted(changes)
     )
-    write_passages(signals, [(0.0, math.inf)], file := io.BytesIO())
-    return file.getvalue()
+    return as_file(signals, max((note.end for note in notes), default=0.0), TRANSCRIPTION.mark)

@@ -14,6 +14,7 @@ class FormatName(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
     textgrid = "textgrid"
+    midi = "midi"
 
 
 def analyze(
@@ -37,9 +38,10 @@ def analyze(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="OUT", help="Write to this file, or several TextGrids to this folder."),
+        typer.Option("-o", "--output", metavar="OUT", help="A file, or a folder for several TextGrids or MIDI files."),
     ] = None,
     cluster: options.Cluster = None,
+    force: options.Force = False,
 ) -> None:
     """Hear files, and print the surprise and labels of every event."""
     from forehear.config.settings import load_settings
@@ -47,9 +49,10 @@ def analyze(
     from forehear.offline.executor import executor_at
     from forehear.offline.export import write
 
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # leaves no draft behind
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # clears the waiting results away
     settings = load_settings(config, {"mode": mode and mode.value, "style": style, "stream": stream})
     with executor_at(cluster) as executor:
-        failures = write(paths, Hearing(settings, clock, words), form.value if form else None, out, executor)
+        hearing = Hearing(settings, clock, words)
+        failures = write(paths, hearing, form.value if form else None, out, executor, config=config, force=force)
     if failures:
         raise typer.Exit(2)

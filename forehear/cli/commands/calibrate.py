@@ -13,19 +13,24 @@ def calibrate(
     ],
     out: Annotated[Path, typer.Option("-o", "--output", metavar="OUT", help="The file to name in [speech] speaker.")],
     config: options.Config = None,
+    force: options.Force = False,
 ) -> None:
     """Measure a speaker's usual pitch, loudness and pace."""
     from forehear.adapters.speech.shape import to_hz
     from forehear.config.settings import load_settings
     from forehear.io import speech_files
-    from forehear.io.stored import check_target
+    from forehear.io.overwriting import protect
+    from forehear.io.products import stored_as
+    from forehear.io.tables import printable
     from forehear.offline.calibration import measure_speaker
 
-    check_target(out, speech_files.SPEAKER)
-    norms, count = measure_speaker(paths, load_settings(config).speech)
+    settings = load_settings(config)
+    protect(out, stored_as(speech_files.SPEAKER), [*paths, config], settings, force=force)
+    norms, count = measure_speaker(paths, settings.speech)
     speech_files.save_speaker(out, norms)
     mean, spread = norms
     print(
-        f"{out}: {count} syllables; pitch {to_hz(mean.pitch):.0f} Hz, spread {spread.pitch:.1f} semitones; "
-        f"level {mean.level:.0f} dB; syllable length {1000 * math.exp(mean.length):.0f} ms"
+        f"{printable(str(out))}: {count} syllables; pitch {to_hz(mean.pitch):.0f} Hz, "
+        f"spread {spread.pitch:.1f} semitones; level {mean.level:.0f} dB; "
+        f"syllable length {1000 * math.exp(mean.length):.0f} ms"
     )

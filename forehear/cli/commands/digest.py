@@ -1,3 +1,4 @@
+import logging
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +10,8 @@ from forehear.errors import InputError
 
 if TYPE_CHECKING:
     from forehear.offline.digest.passages import Digest
+
+log = logging.getLogger(__name__)
 
 
 class MethodName(StrEnum):
@@ -56,13 +59,13 @@ def digest(
     style: options.Style = None,
     clock: options.Clock = False,
     config: options.Config = None,
+    force: options.Force = False,
 ) -> None:
     """Find the passages that stand for a long performance."""
     import json
-    import logging
 
     from forehear.config.settings import load_settings
-    from forehear.io import files, stored
+    from forehear.io import files
     from forehear.io.marks import parse_mark, read_marks
     from forehear.io.overwriting import protect
     from forehear.offline.digest import learning, passages, values, writing
@@ -72,31 +75,32 @@ def digest(
     marked = [*map(parse_mark, mark or ()), *(read_marks(marks) if marks else ())]
     if sum(map(bool, (value, marked, weights))) > 1:
         raise InputError("--value, --weights and marks each say what is worth keeping; give only one of them")
-    if save_weights:
-        if not marked:
-            raise InputError("--save-weights needs passages to learn from; give --mark or --marks")
-        stored.check_target(save_weights, values.KIND)
+    if save_weights and not marked:
+        raise InputError("--save-weights needs passages to learn from; give --mark or --marks")
     learned = values.Weights.load(weights) if weights else None
-    if out:
-        protect(out, [path, words, marks, weights, config], music=True)
-        if path.suffix.lower() in files.SUFFIXES:  # before a long hearing; a take needs none
-            writing.check_output(out, path, path.suffix.lower() in files.AUDIO)
-
     settings = load_settings(config, {"mode": mode and mode.value, "style": style})
+    inputs = [path, words, marks, weights, config]
+    if save_weights:
+        protect(save_weights, values.PRODUCT, inputs, settings, force=force)
+    if out and (path.suffix.lower() in files.SUFFIXES or path.is_dir()):  # `hear` says what is wrong with the rest
+        protect(out, writing.product_of(files.expand([path])[0]), inputs, settings, force=force)
+
     result = hear(path, settings, clock=clock, words=words, piece=piece)
     if marked:
         learned = learning.learn_digest([(result, marked)])
         if save_weights:
-            learned.save(save_weights)
+            learned.save(save_weights, force=force)
+            if learned.kind == "words":
+                log.info("%s: holds every pair of words that was said, so share it with care", save_weights)
     worth: passages.Value = "surprise" if value == ValueName.surprise else "frequency"
     found = passages.digest(
         result, seconds, method=method.value, value=learned or worth, shortest=shortest, exact=exact
     )
     if not found.segments:
         cause = "no passage is both long enough and short enough" if result.rows else "nothing to hear"
-        logging.getLogger(__name__).warning("%s: %s%s", path, cause, f", so {out} is not written" if out else "")
+        log.warning("%s: %s%s", path, cause, f", so {out} is not written" if out else "")
     elif out:
-        found.save(out)
+        found.save(out, force=force)
     if as_json:
         print(json.dumps(found.to_dict()))
     elif found.segments:

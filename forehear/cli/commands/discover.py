@@ -31,16 +31,20 @@ def discover(
     event: Annotated[EventName, typer.Option(help="Which categories to look for.")] = EventName.accent,
     as_json: Annotated[bool, typer.Option("--json", help="Print every cluster and its members as JSON.")] = False,
     config: options.Config = None,
+    force: options.Force = False,
 ) -> None:
     """Cluster syllables, to find the categories of accent or boundary in speech."""
     from forehear.config.settings import load_settings
-    from forehear.errors import InputError
+    from forehear.io.overwriting import protect
+    from forehear.io.products import PLOT
     from forehear.io.stored import write_atomically
+    from forehear.io.tables import printable
     from forehear.offline import discovery, discovery_plot
 
-    if out and out.suffix.lower() != ".svg":
-        raise InputError(f"{out}: the plot is SVG, so its name must end in .svg")
-    found = discovery.discover(paths, load_settings(config).speech, event.value, clusters or discovery.COUNTS)
+    settings = load_settings(config)
+    if out:
+        protect(out, PLOT, [*paths, config], settings, force=force)
+    found = discovery.discover(paths, settings.speech, event.value, clusters or discovery.COUNTS)
     if out:
         write_atomically(out, discovery_plot.plot(found).encode())
     if as_json:
@@ -50,4 +54,4 @@ def discover(
     for count, accuracy in found.accuracy.items():
         print(f"{count:4} clusters: classification accuracy {accuracy:.1%}")
     for number, cluster in enumerate(found.clusters, 1):
-        print(f"cluster {number:3}: {len(cluster.members):6} syllables  {cluster.make_up}".rstrip())
+        print(f"cluster {number:3}: {len(cluster.members):6} syllables  {printable(cluster.make_up)}".rstrip())

@@ -28,12 +28,14 @@ def report(
     style: options.Style = None,
     clock: options.Clock = False,
     config: options.Config = None,
+    force: options.Force = False,
 ) -> None:
     """Write one page on a performance: its timeline, surprises, recurring chunks and digest."""
     import logging
 
     from forehear.config.settings import load_settings
     from forehear.io.overwriting import protect
+    from forehear.io.products import REPORT
     from forehear.offline.digest.passages import check_lengths
     from forehear.offline.report import writing
     from forehear.offline.result import hear
@@ -47,9 +49,8 @@ def report(
             raise InputError(f"give {name} once for each file, in the same order")
     if seconds is not None:
         check_lengths(seconds)
-    writing.check_page(out)
-    protect(out, [*paths, *(words or ()), config])
     settings = load_settings(config, {"mode": mode and mode.value, "style": style})
+    protect(out, REPORT, [*paths, *(words or ()), config], settings, force=force)
     results = []
     for n, path in enumerate(paths):
         results.append(
@@ -57,4 +58,4 @@ def report(
         )
         if not results[-1].rows:
             logging.getLogger(__name__).warning("%s: nothing to hear", path)
-    writing.report(*results, out=out, seconds=seconds)
+    writing.report(*results, out=out, seconds=seconds, force=force)

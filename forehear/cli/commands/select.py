@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from forehear.cli import options
-from forehear.errors import InputError
 
 PUBLISHED = {"chords": "hedges", "melody": "pearce"}
 
@@ -27,22 +26,25 @@ def select(
     clock: options.Clock = False,
     config: options.Config = None,
     cluster: options.Cluster = None,
+    force: options.Force = False,
 ) -> None:
     """Choose the viewpoints and biases that predict some music best, and write them as a preset."""
     import tomli_w
 
     from forehear.config.preset import Preset, load_preset
-    from forehear.config.settings import load_settings, read_toml
+    from forehear.config.settings import load_settings
+    from forehear.io import seals
+    from forehear.io.overwriting import protect
+    from forehear.io.products import PRESET
     from forehear.io.stored import write_atomically
     from forehear.offline import selection
     from forehear.offline.corpus import Corpus, read_pieces
     from forehear.offline.executor import executor_at
 
-    if out and (out.suffix.lower() != ".toml" or not out.parent.is_dir()):
-        raise InputError(f"{out}: a preset is written to a .toml file in a folder that exists")
-    if out and out.exists() and out.stat().st_size and "viewpoints" not in read_toml(out):
-        raise InputError(f"{out}: exists and is not a preset, so it will not be replaced")
-    corpus = Corpus.from_pieces(read_pieces(paths, load_settings(config, {"mode": mode and mode.value}), clock=clock))
+    settings = load_settings(config, {"mode": mode and mode.value})
+    if out:
+        protect(out, PRESET, [*paths, config, preset], settings, force=force)
+    corpus = Corpus.from_pieces(read_pieces(paths, settings, clock=clock))
     name = preset or PUBLISHED.get(corpus.kind)
     base = load_preset(name, corpus.kind) if name else Preset(mode=corpus.kind, viewpoints=("Movement x Length",))
     primitives = viewpoints.replace(",", " ").split()
@@ -53,6 +55,6 @@ def select(
     text = f"# {found.bits_per_event:.3f} bits an event, by {folds} folds of the {len(corpus)} pieces that chose it.\n"
     text += tomli_w.dumps(found.preset.model_dump(mode="json", exclude_none=True))
     if out:
-        write_atomically(out, text.encode())
+        write_atomically(out, seals.sealed(f"{text}\n# {seals.PLACE}\n").encode())
     else:
         print(text, end="")

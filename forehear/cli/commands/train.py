@@ -1,4 +1,5 @@
 import json
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +17,11 @@ def train(
     clock: options.Clock = False,
     config: options.Config = None,
     prune: Annotated[
-        int, typer.Option(min=1, max=1000, metavar="N", help="Keep only what at least N pieces share.")
-    ] = 1,
+        int | None,
+        typer.Option(
+            min=1, max=1000, metavar="N", help="Keep only what N pieces share. Default: 4, or less for under 10 pieces."
+        ),
+    ] = None,
     absolute: Annotated[
         bool, typer.Option("--absolute", help="Learn which keys and registers the music favours, too.")
     ] = False,
@@ -25,16 +29,20 @@ def train(
         bool, typer.Option("--labeller", help="Train a chord labeller instead, from MIDI files with labels.")
     ] = False,
     tagger: options.Tagger = None,
+    force: options.Force = False,
 ) -> None:
     """Learn a style from music, to give to --style."""
     from forehear.config.settings import load_settings
-    from forehear.io.stored import check_target
+    from forehear.io.overwriting import protect
+    from forehear.io.products import stored_as
+    from forehear.io.tables import printable
 
     tagger = options.tagger_for(paths, tagger, mode) if not labeller else tagger
     if labeller and tagger:
         raise InputError("give --labeller or --tagger, not both")
-    check_target(out, "labeller" if labeller else "tagger" if tagger else "style")
     settings = load_settings(config, {"mode": mode and mode.value})
+    product = stored_as("labeller" if labeller else "tagger" if tagger else "style")
+    protect(out, product, [*paths, config, preset], settings, force=force)
     if labeller:
         from forehear.offline.labeller import train_labeller
 
@@ -46,10 +54,14 @@ def train(
     else:
         from forehear.config.preset import load_preset
         from forehear.io.styles import save_style
+        from forehear.offline import sharing
         from forehear.offline import train as training
         from forehear.offline.corpus import Corpus, read_pieces
 
         corpus = Corpus.from_pieces(read_pieces(paths, settings, clock=clock))
-        style = training.train(corpus, load_preset(preset, corpus.kind), fewest=prune, absolute=absolute)
-        save_style(out, style)
-        print(f"{out}: a style for {corpus.kind} from {len(corpus):,} pieces and {len(corpus.events):,} events")
+        chosen = load_preset(preset, corpus.kind)
+        fewest = prune or sharing.usual_pruning(len(corpus), chosen)
+        save_style(out, training.train(corpus, chosen, fewest=fewest, absolute=absolute))
+        sizes = f"{len(corpus):,} piece{'s' * (len(corpus) > 1)} and {len(corpus.events):,} events"
+        print(f"{printable(str(out))}: a style for {corpus.kind} from {sizes}")
+        logging.getLogger(__name__).info("%s: %s", out, sharing.contents(len(corpus), chosen, fewest))

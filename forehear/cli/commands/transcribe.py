@@ -13,7 +13,7 @@ class Method(StrEnum):
 
 
 def transcribe(
-    path: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="A recording.")],
+    path: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="A recording, or a take of sound.")],
     out: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.mid", help="The MIDI file to write.")],
     method: Annotated[
         Method,
@@ -23,9 +23,13 @@ def transcribe(
         ),
     ] = Method.network,
     config: options.Config = None,
+    force: options.Force = False,
 ) -> None:
     """Write the notes of a recording as a MIDI file."""
     from forehear.config.settings import load_settings
+    from forehear.io.overwriting import protect
+    from forehear.io.products import TRANSCRIPTION
     from forehear.offline import transcribe
 
-    transcribe.transcribe(path, out, method.value, load_settings(config))
+    protect(out, TRANSCRIPTION, [path, config], force=force)
+    transcribe.transcribe(path, out, method.value, load_settings(config), force=force)

@@ -45,11 +45,11 @@ class Digest:
         facts = {"seconds": self.seconds, "coverage": self.coverage, "optimal": self.optimal}
         return {"stream": self.result.name, **facts, "segments": [segment._asdict() for segment in self.segments]}
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, *, force: bool = False) -> None:
         """The passages end to end: as sound if sound was heard, else as MIDI."""
         from forehear.offline.digest.writing import write
 
-        write(self.result, [segment[:2] for segment in self.segments], Path(path))
+        write(self.result, [segment[:2] for segment in self.segments], Path(path), force)
 
 
 def check_lengths(seconds: float, shortest: float | None = None) -> None:

@@ -10,10 +10,13 @@ import numpy as np
 
 from forehear.errors import InputError
 from forehear.io import stored
+from forehear.io.overwriting import protect
+from forehear.io.products import stored_as
 from forehear.jit import Floats, Ints
 from forehear.offline.digest.text import Text
 
 KIND = "digest weights"
+PRODUCT = stored_as(KIND)
 CUT_SECONDS = 0.25  # a cut where there is no boundary at all costs this much of an ideal digest
 OPENING = 8  # tokens at the start of a piece, or after a long rest
 
@@ -90,8 +93,8 @@ class Weights:
     def values(self, featured: Iterator[list[str]]) -> Floats:
         return np.array([sum(self.features.get(name, 0.0) for name in names) for names in featured], float)
 
-    def save(self, path: Path | str) -> None:
-        stored.check_target(Path(path), KIND)
+    def save(self, path: Path | str, *, force: bool = False) -> None:
+        protect(Path(path), PRODUCT, force=force)
         weights = np.array(list(self.features.values()))
         stored.save(Path(path), KIND, {"weights": weights}, {"kind": self.kind, "features": list(self.features)})
 

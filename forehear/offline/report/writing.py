@@ -15,6 +15,7 @@ from typing import Any
 from forehear.errors import InputError
 from forehear.io import drawing
 from forehear.io.overwriting import protect
+from forehear.io.products import REPORT
 from forehear.io.stored import write_atomically
 from forehear.messages import Event, Mark
 from forehear.offline.digest.passages import digest
@@ -33,18 +34,13 @@ FIELDS = {
 }
 
 
-def check_page(out: Path) -> None:
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{out}: a report is a web page, so its name must end in .html")
-
-
-def report(*results: Result, out: Path | str, seconds: float | None = None) -> None:
+def report(*results: Result, out: Path | str, seconds: float | None = None, force: bool = False) -> None:
     """Write the page of one result, or two. By default a digest lasts a fifth of its take, from 10 to 60 seconds."""
     if not 1 <= len(results) <= 2:
         raise InputError(f"a report shows one take or two, not {len(results)}")
     out = Path(out)
-    check_page(out)
-    protect(out, [path for result in results for path in result.inputs])
+    for result in results:
+        protect(out, REPORT, result.inputs, result.settings, force=force)
     names = _names(results)
     takes = [{"name": name, **_take(result, seconds)} for name, result in zip(names, results, strict=True)]
     page = resources.files(__package__) / "page"
