@@ -41,7 +41,7 @@ def main() -> None:
         hours, arrivals = Hours(), Arrivals(broker.port)
         with Service(settings, quiet=True) as service:
             stream = Stream(settings, listener, "midi", "benchmark", [hours], paced=True, speed=args.speed)
-            stream.memory_file = MemoryFile(Path(folder, "soak.memory"))
+            stream.memory_file = MemoryFile(Path(folder, "soak.memory"), settings.predictor.budget)
             service.run(service.perform([stream], [Player(stream, source)]))
         delays = arrivals.delays(hours)["soak"]
     first, worst = 0, []

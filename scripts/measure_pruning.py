@@ -16,7 +16,7 @@ from forehear.offline.corpus import Corpus, events_of, read_pieces
 from forehear.offline.train import train
 
 COLLECTIONS = ("chords/jazz_irb", "chords/billboard", "melodies/open_hymnal", "melodies/lieder")
-SIZES, PRUNINGS = (3, 10, 30, 100), (1, 2, 4)
+SIZES, PRUNINGS = (1, 2, 3, 5, 10, 30, 100), (1, 2, 4)
 UNSEEN, OPENING = 60, 100  # pieces, and the events of each that are heard
 TOLD, RECITED = 4, 16
 

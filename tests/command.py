@@ -1,8 +1,6 @@
 import subprocess
 import sys
 
-from typer.testing import CliRunner
-
 from forehear.cli.app import build
 
 
@@ -12,7 +10,5 @@ def forehear(*args):
 
 
 def invoke(*args, status=0):
-    """Runs the command in this process, which is quicker. Gives what it printed, or raises its `InputError`."""
-    result = CliRunner().invoke(build(), [*map(str, args)], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.stdout
+    """Runs the command in this process, which is quicker. Bad input raises its `InputError`."""
+    assert (build()([*map(str, args)], standalone_mode=False) or 0) == status

@@ -34,7 +34,7 @@ distributed = pytest.importorskip("distributed")
 cluster = pytest.importorskip("forehear.offline.cluster")
 parcels = pytest.importorskip("forehear.offline.parcels")
 
-STYLE = ROOT / "tests/stored/mixer-1.style"
+STYLE = ROOT / "tests/released/acad0a7/mixer-1.style"
 ENVIRONMENT = {"PYTHONPATH": str(ROOT), "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
 
 

@@ -215,12 +215,14 @@ def test_recorded_audio_keeps_its_place_across_gaps_and_files(tmp_path, monkeypa
     assert takes.read_take(folder).source.end == 3500 / 8000
 
 
-def test_a_take_ends_rather_than_have_a_hole(tmp_path, monkeypatch, caplog):
+def test_a_take_ends_rather_than_have_a_hole(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_WAITING", 200)
     monkeypatch.setattr(recorder, "WRITE_EVERY", 600)
     signals = [Midi(float(n), b"\xf8") for n in range(100)]
-    kept = list(takes.read_take(record(tmp_path, signals, 100.0)).source.signals)
-    assert 0 < len(kept) < 100 and kept == signals[: len(kept)] and "missing" in caplog.text
+    with pytest.raises(InputError, match="the end of this take is missing"):
+        record(tmp_path, signals, 100.0)
+    kept = list(takes.read_take(next(tmp_path.iterdir())).source.signals)
+    assert 0 < len(kept) < 100 and kept == signals[: len(kept)]
 
 
 def test_the_first_format_of_a_take_still_opens(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import socket
 
 import msgpack
@@ -10,6 +11,7 @@ import pytest
 from pythonosc.udp_client import SimpleUDPClient
 
 from forehear.io.memory_file import load_memory
+from tests.conftest import RELEASED
 from tests.rig import HOST, analyzed, assert_refused, bare, ended, free_port, wait_for
 
 pytest_plugins = ["tests.rig"]
@@ -145,3 +147,39 @@ def test_a_flood_of_controls_is_counted(heard, listen):
 
     wait_for(flood)
     assert score(heard, ["C"])[0]["symbol"] == "C:maj"
+
+
+def test_a_flood_of_symbols_all_reaches_the_memory(heard, listen, tmp_path):
+    run = listen("--memory", "band.memory", "--quiet", env={"FOREHEAR_PREDICTOR__BUDGET": 256}).ready()
+    for _ in range(8):
+        score(heard, RIFF * 20)
+    assert run.stop() == 0 and len(load_memory(tmp_path / "band.memory").events) == 800
+
+
+@pytest.mark.parametrize("fault", ["deleted", "missing"])
+def test_a_take_that_is_lost_fails_the_command_but_not_the_stream(heard, listen, tmp_path, fault):
+    run = listen("--record", "takes", "--quiet").ready()
+    if fault == "deleted":
+        shutil.rmtree(tmp_path / "takes")
+    else:
+        resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (3000, resource.RLIM_INFINITY))
+    score(heard, RIFF * 4)
+    wait_for(lambda: "record" in heard.status()["problems"])
+    score(heard, RIFF)
+    run.stop()
+    assert_refused(run, "takes", fault)
+
+
+def test_replay_goes_on_past_broken_takes_and_names_them(mosquitto, heard, forehear, tmp_path):
+    for name in "abcde":
+        shutil.copytree(RELEASED / "takes" / ("midi" if name == "c" else "symbols"), tmp_path / "takes" / name)
+    (tmp_path / "takes/a/take.json").write_text("{")
+    with (tmp_path / "takes/b/input.jsonl").open("a") as lines:
+        lines.write('{"t":9,"heard":"note","t_known":9,"pitch":999}\n')
+    (tmp_path / "takes/c/copy1-mixer.style").write_text("")
+    (tmp_path / "takes/d/input.jsonl").unlink()
+    run = forehear("replay", "takes", "--speed", 50, "--mqtt", mosquitto.url)
+    assert run.wait() == 2 and "Traceback" not in run.err
+    assert ended(heard, "e")["events"] == ended(heard, "b")["events"] == 3
+    for part in ("a/take.json", "b/input.jsonl", "c/copy1-mixer.style", "d/input.jsonl"):
+        assert run.err.count(part) == 1, run.err

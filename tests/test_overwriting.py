@@ -127,7 +127,9 @@ def test_not_even_force_replaces_an_input(command):
 def test_a_model_that_the_settings_name_may_be_made_again():
     invoke("calibrate", "talk.wav", "-o", "anna.speaker")
     Path("show.toml").write_text('speech.speaker = "anna.speaker"')
-    assert "syllables" in invoke("calibrate", "talk.wav", "-o", "anna.speaker", "--config", "show.toml")
+    first = Path("anna.speaker").read_bytes()
+    invoke("calibrate", "talk.wav", "played.flac", "-o", "anna.speaker", "--config", "show.toml")
+    assert Path("anna.speaker").read_bytes() != first
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.musicxml", "a.style", "a.toml", "a.html", "a.xlsx", "a.pdf", "a.json"])

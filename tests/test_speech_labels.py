@@ -23,6 +23,7 @@ from forehear.offline.boosting import fit_trees
 from forehear.offline.calibration import measure_speaker
 from forehear.offline.phones import syllabify, vowels_among
 from forehear.offline.tagger import evaluate_tagger, train_tagger
+from forehear.offline.tiers import choose_tiers
 from forehear.offline.tones import find_tones
 from forehear.offline.words import analyze_words
 from forehear.signals import Audio
@@ -163,7 +164,11 @@ def test_a_wrong_alignment_is_refused(tmp_path):
 
 def test_pauses_are_not_words_or_phones(tmp_path):
     tiers = [Tier("ORT-MAU", [Span(0, 1, "<p:>"), Span(1, 2, "er")]), Tier("MAU", [Span(0, 1, "sil"), Span(1, 2, "@")])]
-    assert find_alignment(tiers, tmp_path, SpeechSettings()) == ([(1, 2, "er")], [], [(1, 2, "@")])
+    assert find_alignment(choose_tiers(tiers, tmp_path, SpeechSettings()), tmp_path) == (
+        [(1, 2, "er")],
+        [],
+        [(1, 2, "@")],
+    )
 
 
 def test_trees_learn_an_interaction_and_its_odds():

@@ -26,7 +26,7 @@ def test_agrees_with_praatio_on_ordinary_files(data):
         ]
 
 
-@pytest.mark.parametrize("form", ["text file", "short text file"])
+@pytest.mark.parametrize("form", ["text file", "short text file", "chronological text file"])
 def test_reads_what_praat_saves(program, tmp_path, form):
     script = f"""Create TextGrid: -1, 2, "words tones", "tones"
 Insert boundary: 1, 0.00001
@@ -96,3 +96,17 @@ def test_faults_are_named(tmp_path, spoil, cause):
     (tmp_path / "a").write_bytes(spoil(write_textgrid([Tier("words", [Span(0.5, 1, "Tür")])], 2).encode()))
     with pytest.raises(InputError, match=cause):
         read_textgrid(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"), [('3 0 1 "a"', "line 3: .* tier 3, and there are 1"), ("1 0 1", "too soon")]
+)
+def test_faults_of_a_chronological_textgrid_are_named(tmp_path, entry, cause):
+    (tmp_path / "a").write_text(f'"Praat chronological TextGrid text file"\n0 2 1 "IntervalTier" "words" 0 2\n{entry}')
+    with pytest.raises(InputError, match=cause):
+        read_textgrid(tmp_path / "a")
+
+
+def test_praatio_opens_what_is_rendered(tmp_path):
+    (tmp_path / "a.TextGrid").write_text(render([Mark(stream="s", t=1.0, t_known=1.0, what="marker", text="B")], 2.0))
+    assert textgrid.openTextgrid(str(tmp_path / "a.TextGrid"), False).getTier("markers").entries[0].label == "B"

@@ -1,6 +1,7 @@
 import json
+import logging
 from dataclasses import replace
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -16,10 +17,9 @@ from forehear.offline.folds import Fold
 from forehear.offline.selection import pool_of, select
 from forehear.offline.train import train
 from forehear.symbols import NAMES, chord_parts
-from tests.command import forehear
+from tests.command import forehear, invoke
+from tests.conftest import RELEASED
 from tests.made_up import charts, tunes
-
-STORED = Path(__file__).parent / "stored"
 
 
 def heard(style, piece):
@@ -138,13 +138,13 @@ def test_train_will_not_write_over_the_music(corpus_file):
     ],
 )
 def test_a_broken_style_is_refused_by_name(spoil, cause, tmp_path):
-    (tmp_path / "broken.style").write_bytes(spoil((STORED / "mixer-1.style").read_bytes()))
+    (tmp_path / "broken.style").write_bytes(spoil((RELEASED / "mixer-1.style").read_bytes()))
     with pytest.raises(InputError, match=f"broken.style.*{cause}"):
         Predictor.load(tmp_path / "broken.style")
 
 
 def test_a_style_whose_arrays_do_not_fit_its_preset_is_refused(tmp_path):
-    arrays, facts = stored.load(STORED / "mixer-1.style", "style")
+    arrays, facts = stored.load(RELEASED / "mixer-1.style", "style")
     stored.save(tmp_path / "odd.style", "style", arrays | {"rows": arrays["rows"][:-1]}, facts)
     with pytest.raises(InputError, match="malformed: rows"):
         Predictor.load(tmp_path / "odd.style")
@@ -153,9 +153,9 @@ def test_a_style_whose_arrays_do_not_fit_its_preset_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["mixer-1", "weighted-1"])
 def test_styles_of_each_format_still_predict_as_they_did(name):
     """These files stand for what users have stored. They were trained on `made_up`, and are never made again."""
-    style = load_style(STORED / f"{name}.style")
+    style = load_style(RELEASED / f"{name}.style")
     piece = (charts if style.preset.mode == "chords" else tunes)(1, seed=5)[0]
-    assert heard(style, piece) == pytest.approx(json.loads((STORED / f"{name}.json").read_text()), abs=2e-3)
+    assert heard(style, piece) == pytest.approx(json.loads((RELEASED / f"{name}.json").read_text()), abs=2e-3)
 
 
 def test_the_scale_of_level_is_the_surprise_at_unheard_pieces():
@@ -190,3 +190,31 @@ def test_a_preset_that_contradicts_itself_is_refused(tables, tmp_path):
     (tmp_path / "odd.toml").write_text(f'viewpoints = ["Root"]\n{tables}')
     with pytest.raises(InputError, match=r"odd.toml.*mixer"):
         load_preset(str(tmp_path / "odd.toml"), "chords")
+
+
+@pytest.mark.parametrize(
+    ("pieces", "flags", "readable", "said"),
+    [
+        (12, [], False, "4 or more of its pieces"),
+        (3, [], False, "2 or more of its pieces"),
+        (12, ["--prune", 1], True, "can be read back"),
+        (12, ["--preset", "hedges"], True, "every piece whole"),
+    ],
+)
+def test_train_hides_the_music_or_says_that_it_does_not(corpus_file, tmp_path, caplog, pieces, flags, readable, said):
+    """One piece is random, so a style that can go on with it from its first chords has kept it."""
+    secret = np.random.default_rng(0).permutation(144)[:40].tolist()
+    roots, types = zip(*map(chord_parts, secret), strict=True)
+    lines = [*corpus_file.read_text().splitlines()[: pieces - 1], json.dumps({"id": "x", "root": roots, "type": types})]
+    corpus_file.write_text("\n".join(lines))
+    with caplog.at_level(logging.INFO, "forehear"):
+        invoke("train", corpus_file, "-o", tmp_path / "a.style", *flags)
+    predictor, names = Predictor.load(tmp_path / "a.style"), [NAMES["chords"][symbol] for symbol in secret]
+    guessed = np.mean([predictor.step(now).next[0][0] == then for now, then in pairwise(names)][3:])
+    assert said in caplog.text and (guessed > 0.8 if readable else guessed < 0.2)
+
+
+def test_a_style_of_one_piece_keeps_its_counts_and_says_so(tmp_path, caplog):
+    with caplog.at_level(logging.INFO, "forehear"):
+        invoke("train", RELEASED / "input/odd.txt", "-o", tmp_path / "a.style")
+    assert "can be read back" in caplog.text and load_style(tmp_path / "a.style").learned.table.used[0] > 0

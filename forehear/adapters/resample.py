@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from forehear.jit import Floats, vector_kernel
+from forehear.samples import Despiker
 from forehear.signals import Audio, Control
 from forehear.stage import Items, Stage
 
@@ -21,13 +22,17 @@ SLIP = 0.25  # seconds by which a block may start late before the time between c
 
 
 class Resample(Stage):
-    """Gives `Audio` at `RATE` with no holes: between two gaps, later stages may count samples to tell the time."""
+    """Gives `Audio` at `RATE` with no wild samples and no holes.
+
+    Between two gaps, later stages may count samples to tell the time.
+    """
 
     def __init__(self) -> None:
         self._rate = 0  # of the input; 0 until a run of audio begins
         self._origin = 0.0
         self._taken = self._given = 0
         self._past = np.zeros(0, np.float32)
+        self._despiker = Despiker()
 
     def feed(self, item: Any) -> Items:
         if not isinstance(item, Audio):
@@ -41,13 +46,11 @@ class Resample(Stage):
             self._rate, self._origin, self._taken, self._given = item.rate, item.t, 0, 0
             self._past = np.zeros(_filters(item.rate).shape[1], np.float32)
         t = self._origin + self._given / RATE
-        if len(samples := self._convert(np.asarray(item.samples, np.float32))):
+        if len(samples := self._convert(self._despiker.clean(item.samples))):
             out.append(Audio(t, samples, RATE))
         return out
 
     def _convert(self, samples: Floats) -> Floats:
-        if not np.isfinite(samples).all():  # one such sample would stay in every recursive filter for ever
-            samples = np.nan_to_num(samples, posinf=0.0, neginf=0.0)
         taken, given = self._taken, self._given
         self._taken += len(samples)
         self._given = self._taken * RATE // self._rate

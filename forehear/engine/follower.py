@@ -125,6 +125,7 @@ class Follower:
         self._reads_onsets = style.ground.timed or style.preset.ppm.decay is not None
         self._best, self._odds = np.zeros(LIKELIEST, np.int64), np.zeros(LIKELIEST)
         self._log, self._logged, self._broken = np.zeros((2 * budget, len(COLUMNS))), 0, True
+        self._remembered = 0  # of the logged events
         self._last = self._ahead = UNTIMED
         self._expected: Timing | None = None  # what `_logs` and `_entropy` were worked out for
 
@@ -176,7 +177,7 @@ class Follower:
         events = self._log[: self._logged]
         events = np.roll(events, -(self._logged % len(self._log)) if self._logged > len(self._log) else 0, axis=0)
         events[:1, memory.PIECE_START] = 1
-        return Memory(self.mode, events)
+        return Memory(self.mode, events, self._logged - self._remembered)
 
     def remember(self, past: Memory) -> None:
         """Learn the events of an earlier run, then begin a new piece."""
@@ -186,13 +187,13 @@ class Follower:
             check_events(past.events, len(self._names))
         except InputError as error:
             raise InputError(f"this memory is damaged: {error}") from None
-        learning, self.learning = self.learning, True
-        for opening, symbol, *columns in past.events.tolist():
+        logged, learning, self.learning = self._logged, self.learning, True
+        for opening, symbol, *columns in past.latest(len(self._log) // 2).events.tolist():
             if opening:
                 self.new_piece()
             self._track.place(timing := Timing(*columns))
             self._hear(int(symbol), timing, scoring=False)
-        self.learning = learning
+        self.learning, self._remembered = learning, self._remembered + self._logged - logged
         self.new_piece()
 
     def _expect(self, timing: Timing) -> None:

@@ -18,10 +18,21 @@ class Memory:
 
     `events` has a row for each event and the `COLUMNS` above, with -1 for what was unknown. The onset is in
     seconds and other times in quarter notes. The last three columns are known only for written music.
+    `heard` counts the events that a stream has added since it began, of which the earliest may be gone from `events`.
     """
 
     mode: Mode
     events: NDArray[np.float64]
+    heard: int = 0
+
+    def latest(self, budget: int) -> "Memory":
+        """All that a predictor would keep of it. That forgets a whole `budget` at a time, and holds two at most."""
+        forgotten = (-(-len(self.events) // budget) - 2) * budget
+        if forgotten <= 0:
+            return self
+        events = self.events[forgotten:].copy()
+        events[0, PIECE_START] = 1
+        return Memory(self.mode, events)
 
 
 MOST_QUARTERS = 1024

@@ -13,6 +13,8 @@ from forehear.piece import Piece, Source
 from forehear.symbols import Mode
 
 MIDI = (".mid", ".midi", ".kar", ".rmi", ".smf")
+# What only FFmpeg reads.
+MEDIA = (".m4a", ".m4b", ".mp4", ".m4v", ".mov", ".aac", ".3gp", ".amr", ".webm", ".weba", ".mka", ".mkv", ".wma")
 AUDIO = (
     ".wav",
     ".flac",
@@ -31,6 +33,7 @@ AUDIO = (
     ".bwf",
     ".sph",
     ".nist",
+    *MEDIA,
 )
 CORPORA = (".jsonl", ".ndjson")
 SCORES = (".musicxml", ".xml", ".mxl", ".krn", ".kern", ".abc")

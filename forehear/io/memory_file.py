@@ -1,18 +1,24 @@
 """The file in which a memory lasts from one run to the next."""
 
+import logging
 import os
 import threading
 from pathlib import Path
 
 import filelock
 import numpy as np
+from numpy.typing import NDArray
 
-from forehear.engine.memory import COLUMNS, Memory
+from forehear.engine.memory import COLUMNS, PIECE_START, Memory
 from forehear.errors import InputError
 from forehear.io import stored
+from forehear.io.drafts import discard_draft
 from forehear.symbols import NAMES
 
+log = logging.getLogger(__name__)
+
 KIND = "memory"
+MOST_EVENTS = 1 << 20  # 84 MB
 
 
 def save_memory(path: Path, memory: Memory) -> None:
@@ -22,15 +28,18 @@ def save_memory(path: Path, memory: Memory) -> None:
 def load_memory(path: Path) -> Memory:
     arrays, facts = stored.load(path, KIND)
     events, mode = arrays.get("events"), facts.get("mode")
-    if mode not in tuple(NAMES) or events is None:
+    if mode not in tuple(NAMES) or events is None or events.shape[1:] != (len(COLUMNS),):
         raise InputError(f"{path}: this memory file holds no events")
-    return Memory(mode, events.astype(np.float64))
+    return Memory(mode, events.astype(np.float64, copy=False))
 
 
 class MemoryFile:
-    """The right to write one memory file. The system ends it with the process, however that ends."""
+    """The right to write one memory file. The system ends it with the process, however that ends.
 
-    def __init__(self, path: Path) -> None:
+    The file keeps what a predictor with this `budget` has forgotten, and never holds fewer events than before.
+    """
+
+    def __init__(self, path: Path, budget: int) -> None:
         self.path = path
         self._saving = threading.Lock()
         real = path.resolve()
@@ -45,18 +54,38 @@ class MemoryFile:
             raise InputError(f"{path}: another stream is using this memory; give each its own file") from None
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        discard_draft(path)
         try:
-            self.saved = load_memory(path) if real.exists() else None
+            saved = load_memory(path) if real.exists() else None
         except InputError:
             self.close()
             raise
+        self.start = saved and saved.latest(budget)
+        self._events = saved.events if saved else np.empty((0, len(COLUMNS)))
+        self._most = max(MOST_EVENTS, 2 * budget, len(self._events))
+        self._heard = self._written = 0  # of the stream's own events: those in `_events`, and those in the file
+        self._full = False
+        if self.start and len(self.start.events) < len(self._events):
+            counts = f"{len(self._events):,} events, of which predictor.budget has room for the last"
+            log.info("%s: keeps %s %s", path, counts, f"{len(self.start.events):,}")
 
     def save(self, memory: Memory) -> None:
-        """Write it, unless nothing has been learned since the last time."""
+        """Add what the stream has learned since the last time. Little of the work holds the GIL."""
         with self._saving:
-            if len(memory.events) and not (self.saved and np.array_equal(self.saved.events, memory.events)):
-                save_memory(self.path, memory)
-                self.saved = memory
+            if (new := memory.heard - self._heard) > 0:
+                self._add(memory.events[-new:])
+                self._heard = memory.heard
+            if self._written < self._heard:
+                save_memory(self.path, Memory(memory.mode, self._events))
+                self._written = self._heard
+
+    def _add(self, events: NDArray[np.float64]) -> None:
+        excess = max(len(self._events) + len(events) - self._most, 0)
+        if excess and not self._full:
+            self._full = True
+            log.warning("%s: is full at %s events, so each new one replaces the oldest", self.path, f"{self._most:,}")
+        self._events = np.concatenate((self._events, events))[excess:]
+        self._events[0, PIECE_START] = 1
 
     def close(self) -> None:
         self._lock.release()

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import logging
 import os
 import re
 import shutil
@@ -11,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
@@ -24,8 +24,6 @@ from forehear.io.memory_file import save_memory
 from forehear.messages import Chunk, Event, Labels, Mark
 from forehear.piece import Medium
 from forehear.signals import Audio, Signal
-
-log = logging.getLogger(__name__)
 
 WRITE_EVERY = 0.2  # seconds
 SYNC_EVERY = 2.0  # seconds; bounds the loss in a power cut
@@ -67,6 +65,7 @@ class Recorder:
         self._sizes = {takes.INPUT: 0, takes.MESSAGES: 0}
         self._queued = self._written = 0  # bytes; each is changed by one thread only
         self._cut = False
+        self._fault: str | None = None  # of the latest attempt to write
         self._files: dict[str, Any] = {}
         self._closing = threading.Event()
         try:
@@ -84,9 +83,9 @@ class Recorder:
         if memory is not None:
             save_memory(self.folder / takes.MEMORY, memory)
         for name in self._sizes:
-            (self.folder / name).touch()
+            self._write_at(name, 0, b"")
         if self._rate:
-            (self.folder / takes.audio_name(0)).write_bytes(_wav_header(self._rate, 0))
+            self._write_at(takes.audio_name(0), 0, _wav_header(self._rate, 0))
         facts = {
             "version": takes.VERSION,
             "stream": stream,
@@ -147,7 +146,6 @@ class Recorder:
 
     def _work(self) -> None:
         synced, last = time.monotonic(), False
-        problem: str | None
         while not last:
             last = self._closing.wait(WRITE_EVERY)
             try:
@@ -157,13 +155,20 @@ class Recorder:
                     for file in self._files.values():
                         os.fsync(file.fileno())
             except OSError as error:
-                problem = f"{self.folder}: cannot be written ({error.strerror}); listening goes on"
+                self._fault = f"cannot be written ({error.strerror})"
             else:
-                problem = None
+                self._fault = None
+            if not self._in_place():
+                self._fault = "was deleted or moved, in whole or in part, while it was being recorded"
             if not self._cut:
-                self.problem = problem
+                self.problem = self._fault and f"{self.folder}: {self._fault}; listening goes on"
         for file in self._files.values():
-            file.close()
+            with suppress(OSError):  # the last sync has said all that this could
+                file.close()
+
+    def _in_place(self) -> bool:
+        """An open file can be written to long after it was deleted, with no error."""
+        return all(os.path.isfile(self.folder / name) for name in (takes.MANIFEST, *self._files))  # noqa: PTH113
 
     def _write(self) -> None:
         ends = {}
@@ -188,22 +193,25 @@ class Recorder:
             content = content[file.write(content) :]
 
     def close(self, end: float) -> None:
-        """Write what waits, and a TextGrid beside a recording."""
+        """Write what waits, and a TextGrid beside a recording. Raises `InputError` if the take is not whole."""
         if not self._cut:
             self._stop_audio_before(end)
             self._line(takes.INPUT, {"t": end, "end": True})
         self._closing.set()
         self._thread.join()
+        if self._fault and not self._waiting:
+            raise InputError(f"{self.folder}: this take {self._fault}")
         if self._waiting or self._cut:
-            log.warning("%s: the end of this take is missing, because it could not be written", self.folder)
-        elif self._rate and end > 0:
+            cause = self._fault or "came faster than the disk could take it"
+            raise InputError(f"{self.folder}: the end of this take is missing, as it {cause}")
+        if self._rate and end > 0:
             from forehear.io.textgrid import render
 
             try:
                 text = render(self._messages(), end)
-                stored.write_atomically(self.folder / "audio.TextGrid", text.encode())
-            except (InputError, OSError) as error:
-                log.warning("%s", error)
+            except OSError as error:
+                raise InputError(f"{self.folder}: its TextGrid cannot be made: {error.strerror}") from None
+            stored.write_atomically(self.folder / "audio.TextGrid", text.encode())
 
     def _messages(self) -> Iterable[Any]:
         kinds = {kind.kind: kind for kind in (Event, Labels, Chunk, Mark)}

@@ -1,18 +1,18 @@
 """Passages of sound end to end, each fading into the next."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
 from forehear.errors import InputError
 from forehear.io import takes
+from forehear.io.decoding import Frames, Sound, cause_of, open_sound
 from forehear.io.drafts import replacing
 from forehear.io.products import DIGEST_MARK
+from forehear.samples import sane
 from forehear.signals import Audio
 
 FADE = 0.03  # seconds. A passage fades in before it starts, so its first attack is whole
@@ -20,18 +20,17 @@ BLOCK = 1 << 14  # frames written at once; libsndfile's Vorbis encoder overflows
 FORMATS = {".wav": "WAV", ".flac": "FLAC", ".aif": "AIFF", ".aiff": "AIFF", ".ogg": "OGG", ".mp3": "MP3"}
 LOSSLESS = ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")
 
-Frames = NDArray[np.float32]  # frames by channels
+Read = Callable[[int, int], Frames]  # from one frame to another, or to the end; neither ever goes back
 
 
-class Sound(NamedTuple):
+class Tape(NamedTuple):
     rate: int
     channels: int
     subtype: str
-    read: Callable[[int, int], Frames]  # from one frame to another, or to the end
+    read: Read
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Sound]:
+def _tape(path: Path) -> Tape:
     if takes.is_take(path):
         rate = next(signal.rate for signal in takes.read_take(path).source.signals if isinstance(signal, Audio))
 
@@ -39,22 +38,36 @@ def _opened(path: Path) -> Iterator[Sound]:
             blocks = [block.samples for block in takes.audio_between(path, rate, first, last)]
             return np.concatenate([np.zeros(0, np.float32), *blocks])[:, None]
 
-        yield Sound(rate, 1, "FLOAT", recorded)
-        return
-    with soundfile.SoundFile(path) as file:
+        return Tape(rate, 1, "FLOAT", recorded)
+    sound = open_sound(path)
+    return Tape(sound.rate, sound.channels, sound.subtype, _winding(sound))
 
-        def read(first: int, last: int) -> Frames:
-            file.seek(min(first, file.frames))
-            return file.read(last - first, dtype="float32", always_2d=True)
 
-        yield Sound(file.samplerate, file.channels, file.subtype, read)
+def _winding(sound: Sound) -> Read:
+    """Most compressed sound cannot be sought in to the sample, so all before a passage is decoded."""
+    blocks, kept, end = sound.blocks(), np.zeros((0, sound.channels), np.float32), 0
+
+    def read(first: int, last: int) -> Frames:
+        nonlocal kept, end
+        parts = [kept]
+        while end < last and (block := next(blocks, None)) is not None:
+            if end <= first:
+                parts.clear()
+            parts.append(block)
+            end += len(block)
+        kept = np.concatenate(parts)
+        kept = kept[first - (end - len(kept)) :]
+        return kept[: last - first].copy()
+
+    return read
 
 
 def write_passages(path: Path, spans: Sequence[tuple[float, float]], out: Path) -> None:
     """From a sound file or a take, at its own rate and with all its channels. It lasts as long as the spans do."""
     form = FORMATS.get(out.suffix.lower(), "FLAC")  # a device has no suffix, and FLAC can go through a pipe
+    sound = _tape(path)
     try:
-        with _opened(path) as sound, replacing(out) as draft:
+        with replacing(out) as draft:
             depths = [*([sound.subtype] if sound.subtype in LOSSLESS else []), "PCM_24", None]
             subtype = next(depth for depth in depths if soundfile.check_format(form, depth))
             with soundfile.SoundFile(
@@ -65,11 +78,10 @@ def write_passages(path: Path, spans: Sequence[tuple[float, float]], out: Path) 
                     for first in range(0, len(frames), BLOCK):
                         file.write(frames[first : first + BLOCK])
     except soundfile.LibsndfileError as error:
-        cause = error.error_string.removeprefix("Error : ").rstrip(".")
-        raise InputError(f"{out}: cannot be made from {path}: {cause}") from None
+        raise InputError(f"{out}: cannot be made from {path}: {cause_of(error)}") from None
 
 
-def _spliced(sound: Sound, spans: Sequence[tuple[float, float]]) -> Iterator[Frames]:
+def _spliced(sound: Tape, spans: Sequence[tuple[float, float]]) -> Iterator[Frames]:
     fade = round(FADE * sound.rate)
     # The two sides of a join sum to one, so it is never louder than the louder of them.
     rising = (np.sin(np.linspace(0, np.pi / 2, fade, dtype=np.float32)) ** 2)[:, None]
@@ -77,7 +89,7 @@ def _spliced(sound: Sound, spans: Sequence[tuple[float, float]]) -> Iterator[Fra
     for n, (start, end) in enumerate(spans):
         first = round(start * sound.rate) - fade
         last = first + round((end - start) * sound.rate) + fade * (n + 1 < len(spans))
-        found = sound.read(max(first, 0), last)
+        found = sane(sound.read(max(first, 0), last))
         if first < 0:  # nothing comes before the recording, which may itself begin loud
             found[:fade] *= rising[: len(found)]
         missing = last - max(first, 0) - len(found)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from forehear.errors import InputError
@@ -40,10 +39,25 @@ def kind_of(path: Path) -> str | None:
 def save(
     path: Path, kind: str, arrays: Mapping[str, NDArray[Any]], facts: Mapping[str, Any] | None = None, version: int = 1
 ) -> None:
+    """The header is put together here, as the library would copy every array while it holds the GIL."""
     packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     text = json.dumps(facts or {}, allow_nan=False)
-    header = {"forehear": kind, "version": str(version), "facts": text, "checksum": _checksum(packed, text)}
-    write_atomically(path, safetensors.numpy.save(packed, header))
+    about = {"forehear": kind, "version": str(version), "facts": text, "checksum": _checksum(packed, text)}
+    header: dict[str, Any] = {"__metadata__": about}
+    ordered, end = sorted(packed.items(), key=lambda item: -item[1].itemsize), 0  # so that each is aligned
+    for name, array in ordered:
+        dtype = "BOOL" if array.dtype == bool else f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": (end, end := end + array.nbytes)}
+    opening = json.dumps(header, separators=(",", ":")).encode()
+    opening += b" " * (-len(opening) % 8)
+    with replacing(path) as file:
+        file.write(len(opening).to_bytes(8, "little") + opening)
+        for _, array in ordered:
+            file.write(_bytes(array))
+
+
+def _bytes(array: NDArray[Any]) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def load(path: Path, kind: str, version: int = 1) -> Stored:
@@ -70,7 +84,5 @@ def load(path: Path, kind: str, version: int = 1) -> Stored:
 def _checksum(arrays: Arrays, facts: str) -> str:
     total = zlib.crc32(facts.encode())
     for name, array in sorted(arrays.items()):
-        total = zlib.crc32(
-            array.reshape(-1).view(np.uint8).data, zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), total)
-        )
+        total = zlib.crc32(_bytes(array), zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), total))
     return f"{total:08x}"

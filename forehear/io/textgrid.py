@@ -1,9 +1,10 @@
-"""Praat's TextGrid files, in the long and the short text form."""
+"""Praat's TextGrid files, in the long, the short and the chronological text form."""
 
 import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from forehear.io.tables import harmless
 from forehear.messages import Chunk, Event, Labels, Mark, Message, Word
 
 LARGEST = 256 << 20  # bytes; ten hours of phones take about 40 MB
+CHRONOLOGICAL = "Praat chronological TextGrid text file"
 SHORTEST = 0.001  # seconds, of a written interval, and between written points
 
 # The format is a row of free-standing numbers, quoted texts and <flags>. All else, such as `xmin =`, is comment.
@@ -54,7 +56,8 @@ def read_textgrid(path: Path) -> list[Tier]:
 class _Tokens:
     def __init__(self, content: str) -> None:
         self._content, self._place = content, 0
-        self._matches = (match for match in _TOKEN.finditer(content) if match.lastgroup)
+        self._rest = (match for match in _TOKEN.finditer(content) if match.lastgroup)
+        self._matches: Iterator[re.Match[str]] = self._rest
 
     def take(self, kind: str) -> str:
         match = next(self._matches, None)
@@ -71,6 +74,11 @@ class _Tokens:
             raise self.fault(f"{value[:30]!r} is not a number as Praat writes them, such as 1.25")
         return float(value)
 
+    def more(self) -> bool:
+        if match := next(self._matches, None):
+            self._matches = chain([match], self._rest)
+        return bool(match)
+
     def finish(self) -> None:
         if match := next(self._matches, None):
             self._place = match.start()
@@ -83,32 +91,54 @@ class _Tokens:
 
 def _tiers(tokens: _Tokens) -> list[Tier]:
     try:
-        known = tokens.take("text").startswith("ooTextFile") and tokens.take("text") == "TextGrid"
+        form = tokens.take("text")
+        known = form == CHRONOLOGICAL or (form.startswith("ooTextFile") and tokens.take("text") == "TextGrid")
     except ValueError:
         known = False
     if not known:
         raise ValueError('not a TextGrid, which begins with File type = "ooTextFile" and Object class = "TextGrid"')
     tokens.number(), tokens.number()
-    tiers = [_tier(tokens) for _ in range(int(tokens.number()))] if tokens.take("value") == "<exists>" else []
-    tokens.finish()
+    tiers = list(_by_time(tokens) if form == CHRONOLOGICAL else _by_tier(tokens))
+    for tier in tiers:
+        tier.spans.sort()
     return tiers
 
 
-def _tier(tokens: _Tokens) -> Tier:
+def _by_tier(tokens: _Tokens) -> Iterator[Tier]:
+    for _ in range(int(tokens.number()) if tokens.take("value") == "<exists>" else 0):
+        tier = _heading(tokens)
+        for _ in range(int(tokens.number())):
+            _entry(tokens, tier)
+        yield tier
+    tokens.finish()
+
+
+def _by_time(tokens: _Tokens) -> list[Tier]:
+    """All the headings come first, and then each entry after the number of its tier."""
+    tiers = [_heading(tokens) for _ in range(int(tokens.number()))]
+    while tokens.more():
+        if (number := tokens.number()) not in range(1, len(tiers) + 1):
+            raise tokens.fault(f"an entry belongs to tier {number:g}, and there are {len(tiers)}")
+        _entry(tokens, tiers[int(number) - 1])
+    return tiers
+
+
+def _heading(tokens: _Tokens) -> Tier:
     kind = tokens.take("text")
     if kind not in ("IntervalTier", "TextTier"):
         raise tokens.fault(f"expected an IntervalTier or a TextTier, found {kind[:30]!r}")
     tier = Tier(tokens.take("text"), [], points=kind == "TextTier")
     tokens.number(), tokens.number()
-    for _ in range(int(tokens.number())):
-        start = tokens.number()
-        end = start if tier.points else tokens.number()
-        if end < start:
-            raise tokens.fault(f"an interval of the tier {tier.name!r} ends before it starts")
-        if text := tokens.take("text"):
-            tier.spans.append(Span(start, end, text))
-    tier.spans.sort()
     return tier
+
+
+def _entry(tokens: _Tokens, tier: Tier) -> None:
+    start = tokens.number()
+    end = start if tier.points else tokens.number()
+    if end < start:
+        raise tokens.fault(f"an interval of the tier {tier.name!r} ends before it starts")
+    if text := tokens.take("text"):
+        tier.spans.append(Span(start, end, text))
 
 
 def render(messages: Iterable[Message], end: float) -> str:

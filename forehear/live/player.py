@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
+from forehear.errors import InputError
 from forehear.io.clock import now
 from forehear.live.feeds import Feed
 from forehear.live.stream import Stream
@@ -27,8 +28,15 @@ class Player(Feed):
             self._signals, ahead = itertools.tee(self._signals)
             stream.rate = next((signal.rate for signal in ahead if isinstance(signal, Audio)), 16_000)
         self._yielded = 0.0
+        self.fault: InputError | None = None  # what was wrong with the file, if playing ended there
 
     async def run(self) -> None:
+        try:
+            await self._play()
+        except InputError as error:
+            self.fault = error
+
+    async def _play(self) -> None:
         stream = self._stream
         stream.origin = now()
         for signal in self._blocks():

@@ -86,9 +86,9 @@ def listen(settings: Settings, *, quiet: bool = False) -> None:
             if part.live.memory:
                 from forehear.io.memory_file import MemoryFile
 
-                file = MemoryFile(part.live.memory)
+                file = MemoryFile(part.live.memory, part.predictor.budget)
                 service.closing.callback(file.close)
-            memory = file.saved if file else None
+            memory = file.start if file else None
             listener = warmed(partial(_listener, part, part.stream or plan.device_name(device), memory))
             stream = Stream(part, listener, part.live.input, words, service.sinks, paced=part.live.input == "audio")
             stream.first_memory, stream.memory_file = memory, file
@@ -98,53 +98,84 @@ def listen(settings: Settings, *, quiet: bool = False) -> None:
         service.run(service.perform(streams, feeds))
 
 
-def performances(path: Path, settings: Settings, clock: bool = False) -> Iterator[Performance]:
-    """What a file or folder holds. A take has its own settings and memory; no memory is ever written."""
+def performances(path: Path, settings: Settings, clock: bool = False) -> Iterator[Performance | InputError]:
+    """What a file or folder holds, with an error in place of each take or file that cannot be read.
+
+    A take has its own settings and memory; no memory is ever written.
+    """
     from forehear.io import files, takes
     from forehear.io.memory_file import load_memory
 
+    memory = None
     for found in files.expand([path]):
-        if takes.is_take(found):
-            take = takes.read_take(found)
-            if settings.live.memory:
-                log.warning("%s: not used, as a take starts from the memory it was played with", settings.live.memory)
-            yield Performance(take.source, take.settings(settings), take.memory, str(found))
-            continue
-        memory = load_memory(settings.live.memory) if settings.live.memory else None
-        empty = True
-        for source in files.read(found, clock=clock, mode=settings.mode):
-            empty = False
-            yield Performance(source, settings, memory, str(found))
-        if empty:
-            raise InputError(f"{found}: is empty")
+        if settings.live.memory and takes.is_take(found):
+            log.warning("%s: not used, as a take starts from the memory it was played with", settings.live.memory)
+        elif settings.live.memory:
+            memory = memory or load_memory(settings.live.memory).latest(settings.predictor.budget)
+        try:
+            if takes.is_take(found):
+                take = takes.read_take(found)
+                yield Performance(take.source, take.settings(settings), take.memory, str(found))
+                continue
+            empty = True
+            for source in files.read(found, clock=clock, mode=settings.mode):
+                empty = False
+                yield Performance(source, settings, memory, str(found))
+            if empty:
+                raise InputError(f"{found}: is empty")
+        except InputError as error:
+            yield error
 
 
 def replay(
-    settings: Settings, queue: Iterator[Performance], speed: float = 1.0, *, quiet: bool = False, showcase: bool = False
-) -> None:
-    """Play each performance as a stream, one after the other."""
+    settings: Settings,
+    queue: Iterator[Performance | InputError],
+    speed: float = 1.0,
+    *,
+    quiet: bool = False,
+    showcase: bool = False,
+) -> int:
+    """Play each performance as a stream, one after the other. Those that cannot be played are logged and counted."""
     if settings.stream is not None:
         plan.checked_name(settings.stream)
+    failures = 0
+
+    def report(error: InputError, title: str = "") -> None:
+        nonlocal failures
+        failures += 1
+        log.error("%s", error if title in str(error) else f"{title}: {error}")
 
     def prepare(service: Service) -> tuple[Stream, Player] | None:
-        if (coming := next(queue, None)) is None:
-            return None
-        source, own, memory, title = coming
-        listener = warmed(partial(_listener, own, settings.stream or plan.file_name(source.name), memory, source))
-        stream = Stream(own, listener, source.medium, plan.legible(title), service.sinks, paced=True, speed=speed)
-        stream.first_memory = memory
-        return stream, Player(stream, source)
+        for coming in queue:
+            if isinstance(coming, InputError):
+                report(coming)
+                continue
+            source, own, memory, title = coming
+            name = settings.stream or plan.file_name(source.name)
+            try:
+                listener = warmed(partial(_listener, own, name, memory, source))
+                stream = Stream(
+                    own, listener, source.medium, plan.legible(title), service.sinks, paced=True, speed=speed
+                )
+                stream.first_memory = memory
+                return stream, Player(stream, source)
+            except InputError as error:
+                report(error, title)
+        return None
 
     async def play(service: Service, ready: tuple[Stream, Player] | None) -> None:
         while ready:
             stream, player = ready
             await service.perform([stream], [player], "playing")
+            if player.fault:
+                report(player.fault, stream.source)
             if service.stopping.is_set():
                 return
-            if not stream.events:
+            if not stream.events and not player.fault:
                 log.warning("%s: no %s could be heard in it", stream.source, stream.listener.mode)
             ready = await asyncio.to_thread(prepare, service)
 
     with Service(settings, quiet=quiet, showcase=showcase) as service:
         service.add_outputs()
         service.run(play(service, prepare(service)))
+    return failures

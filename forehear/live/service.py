@@ -213,10 +213,12 @@ class Service:
             await loop.cancel(*tasks)
             for feed in feeds:
                 feed.close()
-            faults = await asyncio.gather(*map(self._finish, streams), return_exceptions=True)
+            ends = await asyncio.gather(*map(self._finish, streams), return_exceptions=True)
             await loop.cancel(*publishers)
-            for fault in filter(None, faults):
-                raise fault
+            if faults := list(filter(None, ends)):
+                for fault in faults[1:]:
+                    log.error("%s", fault)
+                raise faults[0]
 
     async def _await_broker(self, streams: Sequence[Stream]) -> None:
         """Give the broker a moment, so that the first events are not lost. Only a refusal stops the start."""
@@ -251,17 +253,15 @@ class Service:
                 log.warning("%s: dropped %s", stream.name, ", ".join(f"{n} at {part}" for part, n in lost.items()))
         finally:
             del self.streams[stream.name]
-            try:  # the memory first: a long take's TextGrid is slow, and may not be waited for
-                if stream.memory_file:
-                    await asyncio.to_thread(stream.memory_file.save, stream.listener.memory())
-            finally:
-                if stream.recorder:
-                    await asyncio.to_thread(stream.recorder.close, stream.listener.now)
+            await asyncio.to_thread(stream.store)
 
     async def _keep_saving(self, stream: Stream) -> None:
         assert stream.memory_file
         while True:
-            await asyncio.sleep(self.settings.live.save_every)
+            # Sooner in a flood, since the predictor hands over no more than its last two budgets.
+            due, most = now() + self.settings.live.save_every, stream.events + stream.settings.predictor.budget
+            while (left := due - now()) > 0 and stream.events < most:
+                await asyncio.sleep(min(left, TICK))
             try:
                 await asyncio.to_thread(stream.memory_file.save, stream.listener.memory())
             except InputError as error:
@@ -297,7 +297,7 @@ class Service:
             if problem and self._logged.get(key) != problem:
                 self._logged[key] = problem
                 log.warning("%s: %s", key[0] or part, problem)
-            elif not problem and self._logged.pop(key, "") and part != "sound":
+            elif not problem and self._logged.pop(key, "") and part not in ("sound", "mode"):
                 log.info("%s works again", ": ".join(filter(None, key)))
 
 

@@ -10,6 +10,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from forehear.adapters.music_detector import HINT, LIVE_SECONDS, MusicDetector
 from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
 from forehear.errors import InputError
@@ -19,6 +20,7 @@ from forehear.live.publisher import Publisher
 from forehear.live.sink import Record, Sink
 from forehear.messages import VERSION, Message
 from forehear.piece import Medium
+from forehear.samples import sane
 from forehear.signals import Audio, Control, Midi, Release, Signal, Sound
 
 if TYPE_CHECKING:
@@ -70,6 +72,8 @@ class Stream:
         self._told: Counter[str] = Counter()
         self._told_in = 0  # the second that `_told` counts
         self._sounding = False
+        self._detector = MusicDetector(LIVE_SECONDS) if medium == "audio" and settings.mode is None else None
+        self._judged = 0.0  # the stream's time at the detector's last verdict
 
     def begin(self) -> None:
         if self.settings.live.record:
@@ -100,7 +104,16 @@ class Stream:
             if len(signal.data) == 3 and signal.data[0] & 0xF0 == 0x90:
                 self._meter(signal.data[2] / 127)
         elif isinstance(signal, Audio) and len(signal.samples):
-            self._meter(1 - 20 * math.log10(float(abs(signal.samples).max()) + 1e-9) / QUIETEST)
+            self._meter(1 - 20 * math.log10(float(abs(sane(signal.samples)).max()) + 1e-9) / QUIETEST)
+            if self._detector:
+                self._hint(self._detector, signal)
+
+    def _hint(self, detector: MusicDetector, block: Audio) -> None:
+        """With no mode given, sound is heard as speech, which may not be what was meant."""
+        detector.hear(block, self.events)
+        if block.t >= self._judged + 1:
+            self._judged = block.t
+            self.complain("mode", HINT if detector.hears_music else None)
 
     def advance(self, t: float) -> None:
         self._emit(self.listener.advance(t))
@@ -273,3 +286,19 @@ class Stream:
         self.advance(self._present())
         self._emit(self.listener.close())
         self._wake_at(math.inf)
+
+    def store(self) -> None:
+        """Save the memory and close the take, after the end. A fault in one does not cost the other."""
+        faults = []
+        try:  # the memory first: a long take's TextGrid is slow, and may not be waited for
+            if self.memory_file:
+                self.memory_file.save(self.listener.memory())
+        except InputError as error:
+            faults.append(str(error))
+        try:
+            if self.recorder:
+                self.recorder.close(self.listener.now)
+        except InputError as error:
+            faults.append(str(error))
+        if faults:
+            raise InputError("; ".join(faults))

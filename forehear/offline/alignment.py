@@ -1,9 +1,8 @@
 """Words, syllables and phones from a TextGrid, as the syllables of the speech stages."""
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -11,20 +10,10 @@ from typing import NamedTuple
 
 from forehear.adapters.speech.cutting import Segment
 from forehear.adapters.speech.frames import FRAME
-from forehear.config.speech import SpeechSettings
 from forehear.errors import InputError
 from forehear.io.textgrid import Span, Tier
 from forehear.offline.phones import phone_class, syllabify, vowels_among
 
-# Names of tiers, best first. A speaker's name may come before them, as in "Ann - words".
-NAMES = {
-    "words": r"words? w[oö]rte?r? woord(en)? mots? palabras? ort(-mau)? ortho\w* tokens(align)?",
-    "syllables": r"syl+(able|abe|abification|align)?s? silben? mas",
-    "phones": r"phones? phon[eè]me?s? segments? laute? mau phon(align|etic)?",
-}
-SPEAKER = r"(.*[\W_](?!mau))?"  # but MAUS's ORT-MAU and KAN-MAU are not someone's MAU
-PAUSES = re.compile(r"sil|sp|pau|h#|<(p:?|sil|eps|pause|silence)>|\W+|_+", re.IGNORECASE)
-PHONE_PAUSES = re.compile(r"sil|sp|pau|h#|<.*>|[#_*.]+", re.IGNORECASE)  # SAMPA has vowels such as @ and {
 PRIOR_PHONES = 4  # a class of phone starts from this many of the average vowel or consonant
 SHORTEST = 2  # frames
 
@@ -37,28 +26,16 @@ class Alignment(NamedTuple):
     phones: list[Span]
 
 
-def find_alignment(tiers: Sequence[Tier], path: Path, settings: SpeechSettings) -> Alignment:
-    intervals, found = [tier for tier in tiers if not tier.points], {}
-    chosen = {"words": settings.words_tier, "syllables": settings.syllables_tier, "phones": settings.phones_tier}
-    for unit, name in chosen.items():
-        patterns = [rf"{SPEAKER}({pattern})" for pattern in NAMES[unit].split()] if name is None else [re.escape(name)]
-        choices = ([t for t in intervals if re.fullmatch(pattern, t.name, re.IGNORECASE)] for pattern in patterns)
-        named = next(filter(None, choices), [])
-        if name and not named:
-            raise InputError(f"{path}: has no interval tier named {name!r}, only {tier_names(intervals)}")
-        if len(named) > 1:
-            raise InputError(f"{path}: {tier_names(named)} may each be the {unit}; name one in [speech] {unit}_tier")
-        pauses = PAUSES if unit == "words" else PHONE_PAUSES
-        spans = [span for tier in named for span in tier.spans if not pauses.fullmatch(span.text)]
+def find_alignment(chosen: Mapping[str, Tier], path: Path) -> Alignment:
+    """`chosen` has the tier of each unit that has one."""
+    found = {}
+    for unit in Alignment._fields:
+        spans = chosen[unit].spans if unit in chosen else []
         for span, following in pairwise(spans):
             if span.end > following.start + FRAME:
                 raise InputError(f"{path}: two {unit} overlap at {following.start:g} s")
         found[unit] = [span for span in spans if span.end > 0]
     return Alignment(**found)
-
-
-def tier_names(tiers: Iterable[Tier]) -> str:
-    return ", ".join(repr(tier.name) for tier in tiers) or "none"
 
 
 def middle(span: Span) -> float:

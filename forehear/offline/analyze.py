@@ -14,6 +14,7 @@ from forehear.io import files, takes
 from forehear.listener import Listener
 from forehear.messages import Message
 from forehear.offline.executor import progress
+from forehear.offline.mode_hint import ModeHint
 from forehear.piece import Piece, Source
 
 Paths = Path | str | Iterable[Path | str]
@@ -58,10 +59,16 @@ class Hearing:
         source, settings, memory = self.open(job)
         if self.words is None:
             listener = Listener.for_source(source, settings, stream=job.name, memory=memory)
-            return hear(source, listener, label), source.end
+            return _hinting(ModeHint(source, settings), listener, label), source.end
         from forehear.offline.words import analyze_words
 
         return analyze_words(source, self.words, settings, job.name), source.end
+
+
+def _hinting(hint: ModeHint, listener: Listener, label: str | None) -> Iterator[Message]:
+    for message in hear(hint.source, listener, label):
+        hint.events += message.kind == "event"
+        yield message
 
 
 def hear(source: Source, listener: Listener, label: str | None = None) -> Iterator[Message]:

@@ -16,6 +16,7 @@ from forehear.engine.situation import Ground, Rows
 from forehear.errors import InputError
 from forehear.io import files
 from forehear.jit import Floats, Ints, Records
+from forehear.offline.mode_hint import ModeHint
 from forehear.piece import Piece, Source
 from forehear.signals import Chord, Note, Syllable
 from forehear.stage import through
@@ -99,8 +100,11 @@ def _heard(source: Source, settings: Settings) -> Piece:
     from forehear.listener import adapters, default_mode
 
     mode: Mode = settings.mode or default_mode(source.medium)
-    heard = through(adapters(settings, source.medium, mode, source.name), source.signals, source.end)
-    events = [item for item in heard if isinstance(item, Chord | Note | Syllable)]
+    hint, events = ModeHint(source, settings), []
+    for item in through(adapters(settings, source.medium, mode, source.name), hint.source.signals, source.end):
+        if isinstance(item, Chord | Note | Syllable):
+            events.append(item)
+            hint.events += 1
     onsets = np.array([event.t for event in events])
     bars = [getattr(event, "bar", None) for event in events]
     positions, lengths = np.array([bar or (-1, -1) for bar in bars], float).T if any(bars) else (None, None)

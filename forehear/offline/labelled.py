@@ -13,6 +13,7 @@ from forehear.io import files, takes
 from forehear.io.textgrid import Span, read_textgrid
 from forehear.offline import speaking, tones
 from forehear.offline.alignment import find_alignment
+from forehear.offline.tiers import choose_tiers
 
 GRID_SUFFIXES = (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID")
 
@@ -72,7 +73,7 @@ def read_labelled(paths: Iterable[Path], settings: SpeechSettings, *, needed: bo
             if marks.unread:
                 log.warning("%s: left out %d labels that are not tones: %r", grid, len(marks.unread), marks.unread[:3])
             if marks.accents or marks.boundaries:
-                marked[sound] = grid, marks, find_alignment(tiers, grid, settings)
+                marked[sound] = grid, marks, find_alignment(choose_tiers(tiers, grid, settings), grid)
     if needed and not marked:
         raise InputError(f"{sounds[0]}: no recording has a TextGrid of its name with tones such as H*L or L% in it")
     if marked and (bare := [sound for sound in sounds if sound not in marked]):

@@ -1,5 +1,6 @@
 """A recording heard with its alignment, so that words get labels too."""
 
+import logging
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,9 +13,12 @@ from forehear.io.textgrid import Span, read_textgrid
 from forehear.listener import Listener
 from forehear.messages import Labels, Message, Word
 from forehear.offline import speaking
-from forehear.offline.alignment import find_alignment, middle, tier_names
+from forehear.offline.alignment import find_alignment, middle
+from forehear.offline.tiers import choose_tiers, tier_names
 from forehear.piece import Source
 from forehear.stage import through
+
+log = logging.getLogger(__name__)
 
 
 def analyze_words(source: Source, words_path: Path, settings: Settings, stream: str | None = None) -> list[Message]:
@@ -22,12 +26,16 @@ def analyze_words(source: Source, words_path: Path, settings: Settings, stream: 
     if settings.mode not in (None, "speech"):
         raise InputError(f"{words_path}: words go with the mode speech, not {settings.mode}")
     tiers = read_textgrid(words_path)
-    alignment = find_alignment(tiers, words_path, settings.speech)
+    chosen = choose_tiers(tiers, words_path, settings.speech)
+    alignment = find_alignment(chosen, words_path)
     if not any(alignment):
         raise InputError(
             f"{words_path}: found no words, syllables or phones in its tiers ({tier_names(tiers)}); "
             "name the tier in [speech] words_tier"
         )
+    used = [f"{unit} from the tier {tier.name!r}" for unit, tier in chosen.items()]
+    lacking = "" if "words" in chosen else "; no tier seems to hold words, unless you name one in [speech] words_tier"
+    log.info("%s: %s%s", words_path, ", ".join(used), lacking)
     rows = speaking.front_rows(source, settings.speech)
     given = speaking.aligned(alignment, words_path, rows, source.end)
     stages = [speaking.syllable_stage(speech.calibration(settings.speech), given), speech.tagging(settings.speech)]

@@ -23,4 +23,5 @@ def replay(
     settings = flags.settings({"live": {"memory": memory}})
     from forehear.live import run
 
-    run.replay(settings, run.performances(path, settings, clock), live.checked_speed(speed), quiet=flags.quiet)
+    if run.replay(settings, run.performances(path, settings, clock), live.checked_speed(speed), quiet=flags.quiet):
+        raise typer.Exit(2)
