@@ -32,7 +32,8 @@ def run(path, *stretches):
     return load_memory(path).events
 
 
-def test_a_small_budget_adds_to_a_large_memory_and_takes_nothing(tmp_path):
+def test_a_small_budget_adds_to_a_large_memory_and_takes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory_file, "ROOM", 450)
     save_memory(path := tmp_path / "a.memory", Memory("chords", old := triads(5000)))
     before = path.stat()
     assert np.array_equal(run(path, []), old) and path.stat().st_ino == before.st_ino

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from forehear.samples import sane
 from forehear.signals import Audio
 
-HINT = "this sounds like music, but is heard as speech; give --mode chords or --mode melody"
 FILE_SECONDS, LIVE_SECONDS = 120.0, 15.0  # the opening of a file, and the latest of a stream
 FRAME = 0.128  # seconds
 BAND = (150, 3000)  # Hz
@@ -42,6 +41,8 @@ class _Frame(NamedTuple):
 
 class MusicDetector:
     """Judges the latest `seconds`."""
+
+    HINT = "this sounds like music, but is heard as speech; give --mode chords or --mode melody"
 
     def __init__(self, seconds: float) -> None:
         self._frames: deque[_Frame] = deque(maxlen=round(seconds / FRAME))

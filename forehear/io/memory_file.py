@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 KIND = "memory"
 MOST_EVENTS = 1 << 20  # 84 MB
+ROOM = 1 << 16  # events that are added in place, since freeing a large array holds the GIL for milliseconds
 
 
 def save_memory(path: Path, memory: Memory) -> None:
@@ -38,6 +39,9 @@ class MemoryFile:
 
     The file keeps what a predictor with this `budget` has forgotten, and never holds fewer events than before.
     """
+
+    _table: NDArray[np.float64]
+    _events: NDArray[np.float64]  # the start of `_table`, which has room for more
 
     def __init__(self, path: Path, budget: int) -> None:
         self.path = path
@@ -61,7 +65,7 @@ class MemoryFile:
             self.close()
             raise
         self.start = saved and saved.latest(budget)
-        self._events = saved.events if saved else np.empty((0, len(COLUMNS)))
+        self._lay_out(saved.events if saved else np.empty((0, len(COLUMNS))), ROOM)
         self._most = max(MOST_EVENTS, 2 * budget, len(self._events))
         self._heard = self._written = 0  # of the stream's own events: those in `_events`, and those in the file
         self._full = False
@@ -84,8 +88,17 @@ class MemoryFile:
         if excess and not self._full:
             self._full = True
             log.warning("%s: is full at %s events, so each new one replaces the oldest", self.path, f"{self._most:,}")
-        self._events = np.concatenate((self._events, events))[excess:]
+        if len(self._table) < len(self._events) + len(events):
+            self._lay_out(self._events, len(events) + ROOM)
+        end = len(self._events) + len(events)
+        self._table[len(self._events) : end] = events
+        self._table, self._events = self._table[excess:], self._table[excess:end]
         self._events[0, PIECE_START] = 1
+
+    def _lay_out(self, events: NDArray[np.float64], room: int) -> None:
+        self._table = np.empty((len(events) + room, len(COLUMNS)))
+        self._events = self._table[: len(events)]
+        self._events[:] = events
 
     def close(self) -> None:
         self._lock.release()

@@ -81,7 +81,9 @@ def _check_name(out: Path, product: Product) -> None:
     if suffix in product.suffixes:
         return
     if product.strict:
-        raise InputError(f"{out}: the name of {product.name} must end in {' or '.join(product.suffixes)}")
+        *others, last = product.suffixes
+        choices = " or ".join(filter(None, (", ".join(others), last)))
+        raise InputError(f"{out}: the name of {product.name} must end in {choices}")
     if suffix not in ("", ".txt") and suffix in _claimed():
         raise InputError(f"{out}: {product.name} cannot go under a name that ends in {out.suffix}; choose another")
 

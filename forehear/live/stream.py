@@ -10,7 +10,6 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from forehear.adapters.music_detector import HINT, LIVE_SECONDS, MusicDetector
 from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
 from forehear.errors import InputError
@@ -24,6 +23,7 @@ from forehear.samples import sane
 from forehear.signals import Audio, Control, Midi, Release, Signal, Sound
 
 if TYPE_CHECKING:
+    from forehear.adapters.music_detector import MusicDetector
     from forehear.io.memory_file import MemoryFile
     from forehear.io.recorder import Recorder
     from forehear.listener import Listener
@@ -72,7 +72,11 @@ class Stream:
         self._told: Counter[str] = Counter()
         self._told_in = 0  # the second that `_told` counts
         self._sounding = False
-        self._detector = MusicDetector(LIVE_SECONDS) if medium == "audio" and settings.mode is None else None
+        self._detector: MusicDetector | None = None
+        if medium == "audio" and settings.mode is None:
+            from forehear.adapters import music_detector
+
+            self._detector = music_detector.MusicDetector(music_detector.LIVE_SECONDS)
         self._judged = 0.0  # the stream's time at the detector's last verdict
 
     def begin(self) -> None:
@@ -108,12 +112,12 @@ class Stream:
             if self._detector:
                 self._hint(self._detector, signal)
 
-    def _hint(self, detector: MusicDetector, block: Audio) -> None:
+    def _hint(self, detector: "MusicDetector", block: Audio) -> None:
         """With no mode given, sound is heard as speech, which may not be what was meant."""
         detector.hear(block, self.events)
         if block.t >= self._judged + 1:
             self._judged = block.t
-            self.complain("mode", HINT if detector.hears_music else None)
+            self.complain("mode", detector.HINT if detector.hears_music else None)
 
     def advance(self, t: float) -> None:
         self._emit(self.listener.advance(t))

@@ -117,9 +117,8 @@ def _to_hear(paths: Sequence[Path], earlier: Path | None) -> tuple[list[Path], i
     found, failures = [], 0
     for path in paths:
         try:
-            found += [
-                file for file in files.expand([path]) if file == path or not earlier or not same_file(file, earlier)
-            ]
+            inside = files.expand([path])
+            found += [file for file in inside if not earlier or not same_file(file, earlier)] or inside
         except InputError as error:
             log.error("%s", error)
             failures += 1

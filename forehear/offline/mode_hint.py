@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
-from forehear.adapters.music_detector import FILE_SECONDS, HINT, MusicDetector
+from forehear.adapters.music_detector import FILE_SECONDS, MusicDetector
 from forehear.config.settings import Settings
 from forehear.piece import Source
 from forehear.signals import Audio, Signal
@@ -27,4 +27,4 @@ class ModeHint:
             if isinstance(signal, Audio) and not detector.full:
                 detector.hear(signal, self.events)
         if detector.hears_music:
-            log.warning("%s: %s", source.name, HINT)
+            log.warning("%s: %s", source.name, detector.HINT)
