@@ -30,11 +30,14 @@ _WORD = re.compile(
     r"""(?P<add>add[#b+-]?(?:13|11|[2-79])) | (?P<omit>(?:no|omit)(?:3(?:rd)?|5(?:th)?))
       | (?P<sus>sus(?:24|42|[24])?) | (?P<alt>alt(?:ered)?) | (?P<halfdim>half-?dim(?:inished)?|hdim|h)
       | (?P<major>maj(?:or)?|ma(?!dd|lt|ug)|(?-i:M(?!I|i))|j|\^) | (?P<minor>min(?:or)?|mi|(?-i:m)|^-)
-      | (?P<dim>dim(?:inished)?|o|^0) | (?P<change>(?:[#b-]|(?<!^)\+)(?:13|11|[24569]))
+      | (?P<dim>dim(?:inished)?|o|^0) | (?P<change>(?:[#b-]|(?<!^)\+)(?:13|11|[24569])|\+5)
       | (?P<aug>aug(?:mented)?|\+) | (?P<number>13|11|[245679]) | (?P<phrygian>phryg(?:ian)?)
       | (?P<filler>dom(?:inant)?|(?<=\d)th|[(),:/])""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+# Brazilian and Italian charts put the sign after its degree: Am7(5-), D7/9-, C5+. A leading 9+ is an augmented ninth
+# chord, as 7+ is an augmented seventh.
+_SIGN_AFTER = re.compile(r"(5|(?<=[0-9(/,+-])(?:9|11|13))([-+#b])(?![0-9])")
 
 
 def plain(text: str) -> str:
@@ -47,8 +50,10 @@ def pitch_class(name: str) -> int:
 
 
 @lru_cache(maxsize=8192)
-def parse_chord(text: str) -> tuple[int, str]:
+def parse_chord(text: str, written: str = "") -> tuple[int, str]:
     """The root (0..11, or -1 for no chord) and the type of a chord in any usual spelling.
+
+    An error quotes `written`, if `text` was translated from that.
 
     >>> parse_chord("Dm7"), parse_chord("D-7"), parse_chord("D:min7/b3"), parse_chord("N.C.")
     ((2, 'min7'), (2, 'min7'), (2, 'min7'), (-1, 'NC'))
@@ -56,7 +61,7 @@ def parse_chord(text: str) -> tuple[int, str]:
     try:
         return _chord(plain(text) if len(text) <= LONGEST else "")
     except ValueError as error:
-        raise InputError(f"cannot read the chord {text[:LONGEST]!r}: {error}") from None
+        raise InputError(f"cannot read the chord {(written or text)[:LONGEST]!r}: {error}") from None
 
 
 def _chord(text: str) -> tuple[int, str]:
@@ -73,13 +78,14 @@ def _chord(text: str) -> tuple[int, str]:
     if bass and not bass[-1].isdigit():
         low = pitch_class(bass)
     elif bass and (colon or not quality):
-        low = root + _semitones(bass)
+        low = root + semitones(bass)
     elif bass:  # C6/9 and C7/b9: outside Harte's syntax a number after the stroke is a tension
         quality += f"/{bass}"
     return classify(root, _harte(quality) if colon else _typed(quality), low)
 
 
-def _semitones(degree: str) -> int:
+def semitones(degree: str) -> int:
+    """How far a degree such as "b7" lies above the root, within the octave."""
     number = int(degree.lstrip("#b+-"))
     sharps = degree.count("#") + degree.count("+") - degree.count("b") - degree.count("-")
     return (_SCALE[(number - 1) % 7] + sharps) % 12
@@ -92,9 +98,9 @@ def _harte(quality: str) -> set[int]:
     tones = {0} if parts["shorthand"] in ("", "1", "special") else _typed(parts["shorthand"])
     for degree in parts["degrees"].split(",") if parts["degrees"] else ():
         if degree[0] == "*":
-            tones.discard(_semitones(degree[1:]))
+            tones.discard(semitones(degree[1:]))
         else:
-            tones.add(_semitones(degree))
+            tones.add(semitones(degree))
     return tones
 
 
@@ -115,18 +121,19 @@ def _words(quality: str) -> dict[str, list[str]]:
 
 def _typed(quality: str) -> set[int]:
     """The semitones above the root that a lead-sheet suffix stands for."""
+    quality = _SIGN_AFTER.sub(r",\2\1", quality)
     words = _words(quality)
     if "phrygian" in words:
         return {0, 1, 5, 7, 10}
     numbers = [int(number) for number in words.get("number", ())]
     if numbers == [5] and words.keys() <= {"number", "add", "filler"}:
-        return {0, 7} | {_semitones(word[3:]) for word in words.get("add", ())}
+        return {0, 7} | {semitones(word[3:]) for word in words.get("add", ())}
     if 5 in numbers:
         raise ValueError("write b5 or #5 for an altered fifth")
     flat_five = "dim" in words or "halfdim" in words
     third = {3} if flat_five or "minor" in words else {4}
     if "sus" in words or (4 in numbers and third == {4}):
-        third = {_semitones(digit) for word in words.get("sus", ["sus"]) for digit in word[3:] or "4"}
+        third = {semitones(digit) for word in words.get("sus", ["sus"]) for digit in word[3:] or "4"}
     fifth = {6} if flat_five else {8} if "aug" in words else {7}
     rest = _extensions(words, numbers, added="(" in quality.partition(str(numbers[0]))[0] if numbers else False)
     if "alt" in words:
@@ -136,15 +143,15 @@ def _typed(quality: str) -> set[int]:
         if degree == "5":
             fifth.discard(7)
         elif degree in ("9", "11", "13"):
-            rest.discard(_semitones(degree))
-    rest |= {_semitones(word.removeprefix("add")) for word in (*words.get("change", ()), *words.get("add", ()))}
+            rest.discard(semitones(degree))
+    rest |= {semitones(word.removeprefix("add")) for word in (*words.get("change", ()), *words.get("add", ()))}
     omitted = "".join(words.get("omit", ()))
     return {0} | (set() if "3" in omitted else third) | (set() if "5" in omitted else fifth) | rest
 
 
 def _extensions(words: dict[str, list[str]], numbers: list[int], added: bool) -> set[int]:
     """A first number of 7 or more stacks thirds up to itself, unless it is `added` in brackets, as in C(9)."""
-    tones = {_semitones(str(number)) for number in numbers if number != 7}
+    tones = {semitones(str(number)) for number in numbers if number != 7}
     top = numbers[0] if numbers and not (added and "major" not in words) else 0
     if top >= 7 or 7 in numbers or "halfdim" in words or "^" in words.get("major", ()):
         tones.add(11 if "major" in words else 9 if "dim" in words else 10)

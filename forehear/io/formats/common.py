@@ -21,6 +21,10 @@ Entry = TypeVar("Entry")
 Result = TypeVar("Result")
 
 MOST_BYTES = 32 << 20
+MOST_CHART_BYTES = 8 << 20  # a songbook of some thousands of songs
+MOST_CHARACTERS = 1_000_000  # in one song
+MOST_ROWS = 500_000  # of a table
+LONGEST_ROW = 100_000  # characters
 MOST_SECONDS = 1_000_000
 MOST_EVENTS = 1_000_000  # in a piece whose repeats are unfolded
 MOST_BEATS = 64  # in a bar
@@ -40,22 +44,36 @@ def within(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
     with path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        raise InputError(f"is larger than {MOST_BYTES >> 20} MB, the limit for this format")
+        content = file.read(most + 1)
+    if len(content) > most:
+        raise InputError(f"is larger than {most >> 20} MB, the limit for this format")
     return content
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = MOST_BYTES) -> str:
     """Bytes that are not UTF-8 do no harm in a title or a comment, and are reported anywhere else."""
-    text = read_bytes(path).decode("utf-8-sig", errors="replace")
+    text = read_bytes(path, most).decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("is not UTF-8 text; if it is text, save it as UTF-8")
     if not text.strip():
         raise InputError("is empty")
-    return re.sub("\r\n?", "\n", text).replace("\xa0", " ")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def require_song_size(text: str) -> None:
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"is longer than {MOST_CHARACTERS:,} characters, the limit for one song")
+
+
+def require_rows(text: str) -> None:
+    """Counting is quick, where reading as far as the limit is not."""
+    if text.count("\n") > MOST_ROWS:
+        raise InputError(f"has more than {MOST_ROWS:,} lines; split it")
+    if long := re.search(rf"^.{{{LONGEST_ROW + 1}}}", text, re.MULTILINE):
+        line = text.count("\n", 0, long.start()) + 1
+        raise InputError(f"line {line}: is longer than {LONGEST_ROW:,} characters")
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:

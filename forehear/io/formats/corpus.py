@@ -9,12 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehear.errors import InputError
-from forehear.io.formats.common import MOST_BEATS, MOST_BYTES, UNTIMED, each, make_piece, quarter_of, symbol_of
+from forehear.io.formats.common import (
+    MOST_BEATS,
+    MOST_BYTES,
+    MOST_EVENTS,
+    UNTIMED,
+    each,
+    make_piece,
+    quarter_of,
+    symbol_of,
+)
 from forehear.piece import Piece
 from forehear.spelling import parse_key
 from forehear.symbols import NAMES, NO_CHORD, ROOTS, TYPES
 
 TICKS = 24  # to the quarter note
+MOST_VALUES = 3_000_000  # in one JSON document
 Record = dict[str, Any]
 _TYPES = {kind: place for place, kind in enumerate(TYPES)}
 _SYLLABLES = {name: place for place, name in enumerate(NAMES["speech"])}
@@ -48,6 +58,10 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse_json(text: str) -> Any:
+    if (
+        text.count(",") > MOST_VALUES or text.count("[") + text.count("{") > MOST_EVENTS
+    ):  # each takes many times its text
+        raise InputError(f"holds more than {MOST_VALUES:,} values, or {MOST_EVENTS:,} lists and objects")
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from forehear.errors import InputError
-from forehear.io.formats.common import MOST_BEATS, MOST_EVENTS, UNTIMED, make_piece, quarter_of
+from forehear.io.formats.common import MOST_BEATS, MOST_EVENTS, make_piece, quarter_of
 from forehear.piece import Piece
 from forehear.symbols import NO_CHORD
 
@@ -33,6 +33,7 @@ class Jump(NamedTuple):
 class Measure:
     slots: list[tuple[float, int]] = field(default_factory=list)  # (share of the bar that has gone, symbol)
     length: float | None = None  # quarter notes
+    bpm: float | None = None  # where it is not that of the whole piece
     section: bool = False
     opens: bool = False
     times: int = 0  # how often the repeat that closes here is played
@@ -154,7 +155,7 @@ def piece_of(
     symbols: list[int] = []
     onsets, positions, lengths, starts, now = [], [], [], [], 0.0
     for bar in unfold(bars):
-        seconds = bar.length * quarter if bar.length else 4 * quarter if bpm else UNTIMED
+        seconds = (bar.length or 4) * (quarter_of(bar.bpm) if bar.bpm else quarter)
         for share, symbol in bar.slots if bar.slots and not bar.slots[0][0] else [(0, HOLD), *bar.slots]:
             if symbol == HOLD and not symbols:
                 continue

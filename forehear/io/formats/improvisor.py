@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from forehear.errors import InputError
-from forehear.io.formats.common import lines, make_piece, number, quarter_of, symbol_of, within
+from forehear.io.formats.common import lines, make_piece, number, quarter_of, require_song_size, symbol_of, within
 from forehear.io.formats.form import HOLD, Measure, bar_length, evenly, piece_of
 from forehear.piece import Piece
 from forehear.spelling import parse_pitch
@@ -19,6 +19,7 @@ Words = list[tuple[int, str]]  # with their lines
 
 
 def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece]:
+    require_song_size(text)
     settings, words = _split(text)
     length = bar_length(" ".join(settings["meter"])) if settings.get("meter") else None
     bpm = number(settings["tempo"][0], "the tempo") if settings.get("tempo") else None

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from forehear.errors import InputError
-from forehear.io.formats.common import each, symbol_of
+from forehear.io.formats.common import each, require_song_size, symbol_of
 from forehear.io.formats.form import DIRECTION, HOLD, MOST_BARS, Jump, Measure, bar_length, piece_of
 from forehear.piece import Piece
 from forehear.spelling import parse_key
 
-LINK = re.compile(r"""irealb(?P<open>ook)?://(?P<songs>(?:(?!irealb(?:ook)?://|'\s*>)[^"\r\n])*)""")
+LINK = re.compile(r"""irealb(?P<open>ook)?://(?P<songs>(?:[^"\r\ni']++|i(?!realb(?:ook)?://)|'(?!\s*+>))*+)""")
 SCRAMBLED = "1r34LbKcu7"
 _SHORTHAND = {"XyQ": "   ", "Kcl": "| x", "LZ": " |"}
 _SWAPPED = [49 - n if min(n, 49 - n) < 5 or 10 <= min(n, 49 - n) < 24 else n for n in range(50)]
@@ -43,7 +43,7 @@ def _songs(link: re.Match[str]) -> Iterator[Song]:
     # Any field may be empty, so the "===" between songs proves nothing. The music is the landmark.
     for n, field in enumerate(fields):
         if n >= 6 and field.startswith(SCRAMBLED):
-            yield fields[n - 6], fields[n - 2], _unscramble(field[len(SCRAMBLED) :]), "".join(fields[n + 2 : n + 3])
+            yield fields[n - 6], fields[n - 2], field, "".join(fields[n + 2 : n + 3])
 
 
 def _unscramble(music: str) -> str:
@@ -55,6 +55,9 @@ def _unscramble(music: str) -> str:
 
 def _piece(name: str, song: Song) -> Piece:
     title, key, music, tempo = song
+    require_song_size(music)
+    if music.startswith(SCRAMBLED):
+        music = _unscramble(music[len(SCRAMBLED) :])
     chart = _Chart()
     for token in _TOKEN.finditer(music):
         try:

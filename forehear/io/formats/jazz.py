@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forehear.errors import InputError
-from forehear.io.formats.common import MOST_EVENTS, lines, make_piece, quarter_of, symbol_of, within
+from forehear.io.formats.common import MOST_EVENTS, lines, make_piece, quarter_of, require_song_size, symbol_of, within
 from forehear.io.formats.form import bar_length
 from forehear.piece import Piece
 from forehear.spelling import parse_key
@@ -24,9 +24,11 @@ class _Entry:
     duration: float
     position: float
     length: float | None
+    bpm: float | None
 
 
 def read(name: str, text: str) -> Iterator[Piece]:
+    require_song_size(text)
     spine = _Spine()
     column = None
     for count, line in lines(text):
@@ -61,7 +63,7 @@ class _Spine:
         elif token.startswith("*>") and "[" not in token:
             self.sections.append((token[2:], []))
         elif tempo := re.fullmatch(r"\*MM([0-9]{1,4}(?:\.[0-9]+)?)", token):
-            self.bpm = self.bpm or float(tempo[1])
+            self.bpm = float(tempo[1]) or self.bpm
         elif re.match(r"\*M[0-9]", token):
             self.length = bar_length(token[2:])
         elif key := _KEY.fullmatch(token):
@@ -75,7 +77,7 @@ class _Spine:
             raise InputError(f"cannot read the chord {token[:40]!r}: a length comes first, as in 2D:min7")
         duration = 4 / (int(parts["division"]) or 0.5) * (2 - 0.5 ** len(parts["dots"]))
         symbol = symbol_of("N" if parts["chord"] == "r" else parts["chord"].replace("-", "b"))
-        entry = _Entry(symbol, duration, self.filled, self.length)
+        entry = _Entry(symbol, duration, self.filled, self.length, self.bpm)
         self.bar.append(entry)
         self.sections[-1][1].append(entry)
 
@@ -99,8 +101,8 @@ class _Spine:
         if sum(map(len, played)) > MOST_EVENTS:
             raise InputError(f"has more than {MOST_EVENTS:,} chords with its repeats")
         entries = [entry for section in played for entry in section]
-        quarter = quarter_of(self.bpm)
-        times = np.cumsum([0, *(entry.duration for entry in entries)]) * quarter
+        quarter = quarter_of(entries[0].bpm if entries else None)
+        times = np.cumsum([0, *(entry.duration * (quarter_of(entry.bpm) / quarter) for entry in entries)]) * quarter
         metred = all(entry.length for entry in entries)
         return make_piece(
             name,

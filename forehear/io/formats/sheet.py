@@ -11,7 +11,8 @@ from statistics import median
 from typing import NamedTuple
 
 from forehear.errors import InputError
-from forehear.io.formats.common import UNTIMED, make_piece, number, quarter_of, symbol_of, within
+from forehear.io.formats.common import UNTIMED, make_piece, number, quarter_of, require_rows, within
+from forehear.io.formats.notation import families, is_no_chord, parts, symbols_of
 from forehear.io.formats.notes import Written, is_single_line, played
 from forehear.io.formats.timed import require_one_piece, until_next
 from forehear.piece import Piece, Source
@@ -31,12 +32,14 @@ HEADINGS = {
     "end": ("end", "endtime", "stop", "offset", "offsettime", "to"),
     "duration": ("dur", "duration", "length"),
     "bass": ("bass", "bassnote"),
+    "key": ("key",),
     "bar": ("bar", "measure", "barnumber", "measurenumber"),
     "beat": ("beat",),
     "piece": ("stream", "piece", "pieceid", "song", "songid", "melodyid", "title", "id"),
 }
 _PLACES = ("bar", "beat")
 _BEAT = quarter_of(None)
+_ROOTS = {**dict(zip(map(str, range(12)), ROOTS, strict=True)), "-1": "N"}
 UNITS = {
     "": 1,
     **dict.fromkeys(("s", "sec", "secs", "seconds", "inseconds", "mss", "mmss", "hmmss", "hhmmss", "minsec"), 1),
@@ -47,6 +50,7 @@ UNITS = {
 }
 
 Row = tuple[int, list[str]]
+Time = float | None
 
 
 class Column(NamedTuple):
@@ -56,7 +60,7 @@ class Column(NamedTuple):
 
 class Entry(NamedTuple):
     mode: Mode
-    symbol: int
+    symbol: int  # for a chord, at first its place among the file's chords
     start: float | None
     end: float | None
     bar: float | None = None
@@ -64,7 +68,11 @@ class Entry(NamedTuple):
 
 
 def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece | Source]:
+    require_rows(text)
     columns, width, rows = _layout(text)
+    chords: list[tuple[str, int, str]] = []  # as written, with the line and the key
+    above = re.search(r"^[#\" ]*key *[:=][ \",;\t]*([^\",;\t\n]+)", text[:10_000], re.IGNORECASE | re.MULTILINE)
+    key = above[1].strip() if above else ""
     pieces: dict[str, list[Entry]] = {}
     title, whole_minutes = name, []
     for count, cells in rows:
@@ -73,7 +81,12 @@ def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece | Sou
                 raise InputError(f"has {len(cells)} cells under {width} headings; quote a cell that holds a comma")
             values = {what: "".join(cells[column.place : column.place + 1]) for what, column in columns.items()}
             title = values.get("piece") or title
-            entry, entries = _entry(values, columns), pieces.setdefault(title, [])
+            kind, symbol = _symbol(values)
+            if isinstance(symbol, str):
+                key = values.get("key") or key  # a key may stand on its first row only
+                chords.append((symbol, count, key))
+                symbol = len(chords) - 1
+            entry, entries = Entry(kind, symbol, *_times(values, columns)), pieces.setdefault(title, [])
             if entries and (entry.mode, entry.start is None) != (entries[0].mode, entries[0].start is None):
                 raise InputError("lacks a time or an event of the kind that its piece's other rows have")
             entries.append(entry)
@@ -84,7 +97,10 @@ def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece | Sou
         pieces = {name: [entries[0] for entries in pieces.values()]}
         if len({(entry.mode, entry.start is None) for entry in pieces[name]}) > 1:
             raise InputError("its rows must all be chords or all notes, and all have a time or none")
+    symbols = symbols_of(chords)
     for title, entries in (pieces or {name: []}).items():
+        if entries and entries[0].mode == "chords":
+            entries = [Entry("chords", symbols[entry.symbol], *entry[2:]) for entry in entries]
         yield _piece(title, entries, columns, mode)
 
 
@@ -113,10 +129,14 @@ def _layout(text: str) -> tuple[dict[str, Column], int, Iterator[Row]]:
         return columns, len(cells), rows
     for delimiter in "\t;,":  # as Sonic Visualiser and Audacity export: times, then a chord
         for _, cells in islice(_rows(text, delimiter), 1):
-            if len(cells) in (2, 3) and cells[0][:1].isdigit() and re.fullmatch(r"[NX]|[A-G].*", cells[-1]):
+            if len(cells) in (2, 3) and cells[0][:1].isdigit() and _may_be_chord(cells[-1]):
                 names = ("start", "end", "chord") if len(cells) == 3 else ("start", "chord")
                 return {what: Column(place) for place, what in enumerate(names)}, len(cells), _rows(text, delimiter)
     raise InputError("no row of headings names a column chord, pitch or symbol, or columns root and type")
+
+
+def _may_be_chord(cell: str) -> bool:
+    return bool(re.match("[A-G]", cell) or families(cell) - {"Nashville numbers"})
 
 
 def _require_known_times(columns: dict[str, Column], cells: list[str]) -> None:
@@ -144,7 +164,7 @@ def _columns(cells: list[str]) -> dict[str, Column]:
     return columns
 
 
-def _entry(values: dict[str, str], columns: dict[str, Column]) -> Entry:
+def _times(values: dict[str, str], columns: dict[str, Column]) -> tuple[Time, Time, Time, Time]:
     start, end, duration = (
         _seconds(values[what], what, columns[what].unit) if values.get(what) else None
         for what in ("start", "end", "duration")
@@ -155,7 +175,7 @@ def _entry(values: dict[str, str], columns: dict[str, Column]) -> Entry:
         raise InputError("has an end but no start")
     untimed = start is None and end is None
     bar, beat = (number(values[what], f"the {what}") if untimed and values.get(what) else None for what in _PLACES)
-    return Entry(*_symbol(values), start, end, bar, beat)
+    return start, end, bar, beat
 
 
 def _seconds(text: str, what: str, unit: str) -> float:
@@ -165,22 +185,28 @@ def _seconds(text: str, what: str, unit: str) -> float:
     return UNITS[unit] * sum(number(part, f"the {what}") * 60**n for n, part in enumerate(reversed(text.split(":", 2))))
 
 
-def _symbol(values: dict[str, str]) -> tuple[Mode, int]:
-    bass = f"/{values['bass']}" if re.fullmatch("[A-G][#b♯♭]?", values.get("bass", "")) else ""
+def _symbol(values: dict[str, str]) -> tuple[Mode, int | str]:
+    """A chord is left as it is written, because the others decide what it means."""
+    bass = f"/{values['bass']}" if _is_note(values.get("bass", "")) else ""
     if chord := values.get("chord"):
-        return "chords", symbol_of(chord if chord[0] in "NXnx" or re.search("/[A-G]", chord) else chord + bass)
+        return "chords", chord if not bass or is_no_chord(chord) or _is_note(chord.partition("/")[2]) else chord + bass
     if values.get("pitch"):
         return "melody", parse_pitch(values["pitch"])
     if values.get("root") and values.get("type"):
-        root = {**dict(zip(map(str, range(12)), ROOTS, strict=True)), "-1": "N"}.get(values["root"], values["root"])
-        return "chords", symbol_of("N" if "N" in (root, values["type"][:-1]) else f"{root}:{values['type']}{bass}")
+        root = _ROOTS.get(values["root"], values["root"])
+        return "chords", "N" if "N" in (root, values["type"][:-1]) else f"{root}:{values['type']}{bass}"
     if values.get("symbol") in NAMES["speech"]:
         return "speech", NAMES["speech"].index(values["symbol"])
     if values.get("symbol"):
-        return "chords", symbol_of(values["symbol"])
+        return "chords", values["symbol"]
     if values.get("note") and not values.keys() & {"chord", "pitch"}:
         return "melody", parse_pitch(values["note"])
     raise InputError("has no chord or pitch; write N for no chord")
+
+
+def _is_note(text: str) -> bool:
+    found = text[:1].isupper() and (parts(text, "do-re-mi") or parts(text, "letters"))
+    return bool(found and found[0] == found["root"])
 
 
 def _piece(name: str, entries: list[Entry], columns: dict[str, Column], mode: Mode | None) -> Piece | Source:

@@ -6,8 +6,19 @@ from itertools import pairwise
 from operator import itemgetter
 
 from forehear.errors import InputError
-from forehear.io.formats.common import MOST_EVENTS, UNTIMED, lines, make_piece, number, symbol_of, within
+from forehear.io.formats.common import (
+    MOST_EVENTS,
+    UNTIMED,
+    lines,
+    make_piece,
+    number,
+    require_rows,
+    require_song_size,
+    symbol_of,
+    within,
+)
 from forehear.io.formats.form import bar_length
+from forehear.io.formats.notation import families, symbols_of
 from forehear.piece import Piece
 from forehear.spelling import parse_key
 
@@ -28,17 +39,32 @@ def require_one_piece(spans: Sequence[tuple[float, float | None]]) -> None:
         raise InputError(f"time goes back at event {fall}; sort the rows, or give each piece its own file or id")
 
 
+def starts_lab(line: str) -> bool:
+    """A chart may start with a number too: `12 Bar Blues`, `120 bpm`, `1 4 5 1`."""
+    row = LAB.fullmatch(line[:200])
+    if not row or row["chord"].lower().startswith("bpm"):
+        return False
+    named = families(row["chord"].strip('"')) - {"Nashville numbers"}
+    return bool(named) or not (row["start"] + (row["end"] or "")).isdigit() or row["start"] == "0"
+
+
 def read_lab(name: str, text: str) -> Iterator[Piece]:
-    """`start end chord` on each line, or `start chord`."""
-    rows: list[tuple[float, float | None, int]] = []
+    """`start end chord` on each line, or `start chord`. A comment `# key: G` gives degrees their key."""
+    require_rows(text)
+    written: list[tuple[float, float | None, str, int, str]] = []
+    key = ""
     for count, line in lines(text):
-        if line.startswith("#") or (not rows and re.match(r"(?:start|onset|time)", line, re.IGNORECASE)):
+        if field := re.fullmatch(r"#\s*key\s*[:=]\s*(.+)", line, re.IGNORECASE):
+            key = field[1]
+        if line.startswith("#") or (not written and re.match(r"(?:start|onset|time)", line, re.IGNORECASE)):
             continue
         with within(f"line {count}"):
             if not (row := LAB.fullmatch(line)):
                 raise InputError(f"expected a start and an end in seconds and then a chord, not {line[:40]!r}")
             end = number(row["end"], "the end") if row["end"] else None
-            rows.append((number(row["start"], "the start"), end, symbol_of(row["chord"].strip('"'))))
+            written.append((number(row["start"], "the start"), end, row["chord"].strip('"'), count, key))
+    symbols = symbols_of([row[2:] for row in written])
+    rows = [(start, end, symbol) for (start, end, *_), symbol in zip(written, symbols, strict=True)]
     require_one_piece([row[:2] for row in rows])
     rows.sort(key=itemgetter(0))
     onsets = [row[0] for row in rows]
@@ -48,6 +74,7 @@ def read_lab(name: str, text: str) -> Iterator[Piece]:
 
 def read_billboard(name: str, text: str) -> Iterator[Piece]:
     """Each line is a phrase, whose bars share the time until the next line."""
+    require_song_size(text)
     phrases, key, length, size = [], None, None, 0
     for count, line in lines(text):
         with within(f"line {count}"):
