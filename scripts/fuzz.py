@@ -7,11 +7,13 @@ first input of each kind of failure is saved in `--failures`, and the exit statu
 """
 
 import argparse
+import importlib
 import inspect
 import json
 import logging
 import math
 import os
+import pkgutil
 import random
 import re
 import shutil
@@ -34,7 +36,7 @@ from forehear.adapters.keyboard import Keyboard
 from forehear.config import preset, settings
 from forehear.config.playing import MidiSettings
 from forehear.errors import InputError
-from forehear.io import files, marks, takes, textgrid
+from forehear.io import files, formats, marks, takes, textgrid
 from forehear.io.formats.common import MOST_BEATS
 from forehear.live import controls
 from forehear.piece import Source
@@ -165,6 +167,7 @@ def manifest(medium: str) -> dict[str, object]:
     return {"version": 1, "medium": medium, "files": {}, "settings": {"predictor": {"learn": True}}}
 
 
+SONGS = Path(__file__).parents[1] / "tests/songs"
 TRACK = bytes.fromhex("00ff510307a120 00ff580403021808 00903c50 004050 004350 00b0407f 60803c00 00f0027ef7 60ff2f00")
 # fmt: off
 PARSERS = {
@@ -173,6 +176,12 @@ PARSERS = {
     "chart": Parser(partial(file, ".txt"), [
         "Key = G minor\nTime = 4/4\nTempo = 132\n[A]\n|: Cm7 F7 | B♭^7 % | Aø7 / / D7b9 |1. G-7 :|2. G-6 | x3\n",
         "| C | Segno 3/4 D To Coda | %% | E Fine | F D.S. al Coda |\nCoda: | F |", "Verse:\nC, G - Am F (x2)\n",
+        "Form: (A B) x2 A'\n[A] | C / E | Am/F/ |\nTempo: 60\n[B] D (C G) x2\n[Last A]\n",
+    ]),
+    "song-sheet": Parser(partial(file, ".txt"), [path.read_bytes() for path in sorted(SONGS.glob("*.txt"))]),
+    "chordpro": Parser(partial(file, ".cho"), [
+        *(path.read_bytes() for path in sorted(SONGS.iterdir()) if path.suffix != ".txt"),
+        '{t:A}\n{sov cc="V:D G"}\n[^]a [/F#]b\n{eov}\n{ns}\n{meta: key Am}\n{c-!piano: x2}\n[i]a [V7/iv]b',
     ]),
     "ireal": Parser(partial(file, ".html"), [
         "irealbook://Song=Me=Swing=A-=n={*AT44SC^7 W/F|N1D-7 G7Q } |N2F6(G7)<D.S. al Coda> ][QC | r| |x |n<3x> Z",
@@ -196,6 +205,8 @@ PARSERS = {
     "csv": Parser(partial(file, ".csv"), [
         "start,end,chord\n0,1.5,C\n1.5,0:04,Am\n", "id;onset_beats;dur_ms;pitch\na;0;500;60\na;1,5;250;D4\n",
         'root\ttype\n0\tmaj\n"9"\tmin\n', "t,symbol\n0,rise:long\n", "0,C\n2,G7\n",
+        "chord,bass\nHm,Fis\nB,\n", "key,chord\nEm,i\n,V65/iv\nG,bVII\n", "Key: Sol\nchord\n6m\n5/7\n",
+        "chord\nDo\nLam\n",
     ]),
     "corpus": Parser(partial(file, ".jsonl"), [
         lines({"root": [9, -1], "type": ["min", "NC"], "pos": [0, 4], "bar": [6, 6], "key": "A", "bpm": 60}),
@@ -236,6 +247,8 @@ def mutate(data: bytes, longest: int, seed: int) -> bytes:
 
 def instrument() -> None:
     """Function by function, because numba cannot compile a kernel whose bytecode is instrumented."""
+    for reader in pkgutil.iter_modules(formats.__path__, f"{formats.__name__}."):  # which are imported only when needed
+        importlib.import_module(reader.name)
     names = (*WATCHED, *(module.__name__ for module in (spelling, marks, takes, textgrid, controls)))
     for name, module in list(sys.modules.items()):
         if name.startswith(names):

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 MOST_BYTES = 32 << 20
 MOST_CHART_BYTES = 8 << 20  # a songbook of some thousands of songs
-MOST_CHARACTERS = 1_000_000  # in one song
+MOST_CHARACTERS = 500_000  # in one song, which is some 200 pages
 MOST_ROWS = 500_000  # of a table
 LONGEST_ROW = 100_000  # characters
 MOST_SECONDS = 1_000_000

@@ -1,22 +1,41 @@
-"""Which reader a text file is for. People save anything as `.txt`, so there the content decides."""
+"""Which reader a text file is for. People save anything as `.txt`, so there the content decides.
+
+The readers take long to compile their patterns, so each is imported only once a file needs it.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 
-from forehear.io.formats import chart, improvisor, ireal, jams, jazz, sheet, timed
 from forehear.io.formats.common import MOST_BYTES, MOST_CHART_BYTES, read_text
 from forehear.piece import Piece, Source
 from forehear.symbols import Mode
 
-Reader = Callable[[str, str, Mode | None], Iterator[Piece | Source]]  # from a name, the text and the mode wanted
-
-
-CHARTS = (".txt", ".chart", ".chords", ".cho", ".chopro", ".chordpro", ".crd", ".pro")
+# Each reader takes a name and the text, and those in WITH_MODE the mode that is wanted.
+READERS = {
+    **dict.fromkeys((".txt", ".chart", ".chords", ".cho", ".chopro", ".chordpro", ".crd", ".pro"), "text:read_any"),
+    **dict.fromkeys((".csv", ".tsv"), "sheet:read"),
+    **dict.fromkeys((".html", ".htm", ".irealb"), "ireal:read"),
+    ".lab": "timed:read_lab",
+    ".jazz": "jazz:read",
+    ".jams": "jams:read",
+    ".ls": "improvisor:read",
+}
+WITH_MODE = (".csv", ".tsv", ".jams", ".ls")
 LARGE = (".csv", ".tsv", ".jams")  # these may hold notes or measurements, and so many more rows than chords fill
 
 
-def _any(name: str, text: str, mode: Mode | None) -> Iterator[Piece | Source]:
+def read(path: Path, mode: Mode | None = None) -> Iterator[Piece | Source]:
+    suffix = path.suffix.lower()
+    text = read_text(path, MOST_BYTES if suffix in LARGE else MOST_CHART_BYTES)
+    reader = resolve_name(f"{__package__}.{READERS[suffix]}")
+    return reader(path.stem, text, mode) if suffix in WITH_MODE else reader(path.stem, text)
+
+
+def read_any(name: str, text: str) -> Iterator[Piece]:
+    from forehear.io.formats import chart, ireal, jazz, timed
+
     if ireal.LINK.search(text):
         return ireal.read(name, text)
     if "**jazz" in text and jazz.SPINE.search(text):
@@ -26,19 +45,3 @@ def _any(name: str, text: str, mode: Mode | None) -> Iterator[Piece | Source]:
     if re.search(r"^# ?tonic:", text, re.MULTILINE) and timed.BILLBOARD.match(first):
         return timed.read_billboard(name, text)
     return timed.read_lab(name, text) if timed.starts_lab(first) else chart.read(name, text)
-
-
-READERS: dict[str, Reader] = {
-    **dict.fromkeys(CHARTS, _any),
-    **dict.fromkeys((".csv", ".tsv"), sheet.read),
-    **dict.fromkeys((".html", ".htm", ".irealb"), lambda name, text, mode: ireal.read(name, text)),
-    ".lab": lambda name, text, mode: timed.read_lab(name, text),
-    ".jazz": lambda name, text, mode: jazz.read(name, text),
-    ".jams": jams.read,
-    ".ls": improvisor.read,
-}
-
-
-def read(path: Path, mode: Mode | None = None) -> Iterator[Piece | Source]:
-    suffix = path.suffix.lower()
-    return READERS[suffix](path.stem, read_text(path, MOST_BYTES if suffix in LARGE else MOST_CHART_BYTES), mode)
