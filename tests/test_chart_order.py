@@ -52,6 +52,7 @@ SONG = "[Intro]\nD\n[Verse]\nC\n[Chorus]\nF\n[Bridge]\nG\n[Outro]\nA"
         (f"Form: AABA\n[Intro]\n| E |\n{A_B}\n[Coda]\n| A |", "E C G C G F D7 C G A"),
         ("Form: aaba\n[A]\nC\n[B]\nG", "C C G C"),
         ("Form: AABB\nPart A\n| C |\nPart B\n| G |", "C C G G"),
+        ("[Chorus]\nC\n[Chorus, slower]", "C C"),
         ("KeySig = Eb\nHead = C G", "C G"),
         ("Form: AABA\nA = C\nB = G", "C C G C"),
         ("Form: AABA\nA\n| C |\nB\n| G |", "C C G C"),

@@ -115,4 +115,5 @@ def test_keys_in_other_languages(text, key):
 
 def test_a_table_takes_its_roots_and_basses_in_german_too(tmp_path):
     assert spelt(saved(tmp_path, "root,type,bass\nH,min,\nC,maj,B\n", ".csv")[0]) == "Bm C7"
+    assert spelt(saved(tmp_path, "key,chord\nhouse,B\n", ".csv")[0]) == "B"
     assert spelt(saved(tmp_path, "0,Hm\n2,B\n", ".csv")[0]) == "Bm Bb"

@@ -109,9 +109,8 @@ class Notation:
         notes = {
             note.lower(): word for word in reversed([*chords]) for note in chords[word].group("root", "bass") if note
         }
-        notes |= {
-            key["root"].lower(): "" for text in keys if not _english_key(text) and (key := parts(text, "letters"))
-        }
+        foreign = [key for text in keys if not _english_key(text) and (key := parts(text, "letters"))]
+        notes |= {key["root"].lower(): "" for key in foreign if _english_key("C" + _in_english(key["quality"]))}
         german = any(note[0] == "h" or note[-1] == "s" for note in notes)
         other_flat = bool(notes.keys() & {"bb", "bes"})
         bare = any(chord["root"].islower() and not chord["quality"] for chord in chords.values())

@@ -12,7 +12,7 @@ from forehear.io.formats.chart.brackets import squared, with_bracketed_chords
 from forehear.io.formats.chart.headings import with_fields
 from forehear.io.formats.chart.lyrics import family_of, sort_lines, with_rehearsal_marks
 from forehear.io.formats.chart.paperwork import without_paperwork
-from forehear.io.formats.chart.sections import with_stanzas
+from forehear.io.formats.chart.sections import with_stanzas, without_doubled_names
 from forehear.io.formats.chart.signs import Row, chords_in
 from forehear.io.formats.chart.song import Song
 from forehear.io.formats.common import each, require_song_size
@@ -37,7 +37,8 @@ def _piece(name: str, line: int, text: str, titled: bool = False) -> Piece:
     rows = with_rehearsal_marks([replace(row, text=squared(row.text)) if "(" in row.text else row for row in rows])
     keys = _values(rows, "key")
     family = family_of(rows, keys)
-    rows = list(with_stanzas(sort_lines(list(with_bracketed_chords(rows, family)), family)))
+    rows = sort_lines(list(with_bracketed_chords(rows, family)), family)
+    rows = list(with_stanzas(list(without_doubled_names(rows))))
     words = {word: row.line for row in reversed(rows) if row.kind == "music" for word in _chords_and_basses(row)}
     titles = _values(rows, "title") if titled else []
     return Song(titles[0] if titles else name, rows, Notation(words, keys, family)).piece()

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from forehear.errors import InputError
 from forehear.io.formats.chart.headings import mentions, split_label
-from forehear.io.formats.chart.signs import ADVICE, COUNT, Row, chords_in, is_barred, is_music, signs_of
+from forehear.io.formats.chart.signs import ADVICE, COUNT, Row, Sign, chords_in, is_barred, is_music, signs_of
 from forehear.io.formats.notation import Family, families
 
 BRACKET = re.compile(r"\[([^\[\]]{0,200})\]")
 _MARK = re.compile(r"\[([A-H])[1-4]?'*\](?![^\s|:])")
 _PARENTHESIS = re.compile(r"(?<![0-9#])\(([^\s()]{1,20})\)")
-_KEPT = re.compile(
-    rf"{BRACKET.pattern}|:?\|+:?|(?<!\S)[/%.]{1, 4}(?!\S)|(?i:{COUNT.pattern})(?=\s*(?:\[|$))", re.VERBOSE
-)
+_KEPT = re.compile(rf"{BRACKET.pattern}|:?\|+:?|(?<!\S)[%.]++(?!\S)|(?i:{COUNT.pattern})(?=\s*(?:\[|$))", re.VERBOSE)
+# Strokes between brackets, or alone in one, are beats and never lead to a bass.
+_BEATS = re.compile(r"(?<=[\[\]\s])/++(?=[\s\]])(?![^\[\]]{1,200}\])")
 
 
 def squared(line: str) -> str:
@@ -35,8 +35,11 @@ def with_bracketed_chords(rows: list[Row], family: Family) -> Iterator[Row]:
     holding = [row for row in rows if row.kind in ("text", "comment") and _chord_brackets(row.text, family)]
     marks = [row for row in holding if _MARK.match(row.text) and _chord_brackets(row.text, family) == 1]
     if len(marks) < len(holding):
-        marks = [row for row in marks if _MARK.fullmatch(row.text)]
-        marks = marks if len(letters := {row.text[1] for row in marks}) > 1 and _run_from_a(letters) else []
+        alone = [row for row in marks if _MARK.fullmatch(row.text)]
+        marks = [
+            row for row in marks if re.match(r"\S+\s*\|", row.text) and is_music(_after_label(row, family), family)
+        ]
+        marks += alone if len(letters := {row.text[1] for row in alone + marks}) > 1 and _run_from_a(letters) else []
     elif marks and not _name_sections(marks, rows, family):
         marks = []
     inline = {id(row) for row in holding} - {id(row) for row in marks}
@@ -63,7 +66,7 @@ def _name_sections(marks: list[Row], rows: list[Row], family: Family) -> bool:
     labels = {label.strip("[]:= ") for label, _ in lines if label}
     letters = {label[0] for label in labels if re.fullmatch(r"[A-Z][0-9']*", label)} | {row.text[1] for row in marks}
     worded = any(mentions(label) for label in labels)
-    rests = [signs_of(split_label(row.text, family)[1], family) for row in marks]
+    rests = [_after_label(row, family) for row in marks]
     apart = [is_barred(rest) or not chords_in(rest) for rest in rests]
     if letters - set("ABCDEFGH") or any(row.kind == "field" and row.text == "form" for row in rows):
         return True
@@ -75,6 +78,10 @@ def _name_sections(marks: list[Row], rows: list[Row], family: Family) -> bool:
         line, letter = marks[0].line, marks[0].text[1]
         raise InputError(f"line {line}: [{letter}] may be a section or a chord; write {letter}: or | {letter} |")
     return False
+
+
+def _after_label(row: Row, family: Family) -> list[Sign]:
+    return signs_of(split_label(row.text, family)[1], family)
 
 
 def _has_chord(line: str, family: Family) -> bool:
@@ -90,9 +97,7 @@ def _inline(row: Row, family: Family) -> Iterator[Row]:
         text = row.text
     if re.search(r"\[[A-H]", BRACKET.sub("", text)):
         raise InputError(f"line {row.line}: a bracket is never closed")
-    text = re.sub(
-        r"(?:(?<=[\]\s])|(?<=\[))/+(?=[\s\]])(?![^\[\]]{1,200}\])", lambda run: "." * len(run[0]), text
-    )  # beats
+    text = _BEATS.sub(lambda run: "." * len(run[0]), text)
     bare = BRACKET.sub(lambda bracket: f" {_inside(bracket, family)} ", text)
     if is_music(signs := signs_of(bare, family), family) and not re.search(r"\]\w|\w\[", text):
         outside = chords_in(signs_of(BRACKET.sub(" ", text), family))
@@ -103,7 +108,8 @@ def _inline(row: Row, family: Family) -> Iterator[Row]:
         return
     kept = [_inside(found, family) if found[1] is not None else found[0] for found in _KEPT.finditer(text)]
     # Repeat signs around a sung line do not make it one bar.
-    opening, closing = kept[:1] if kept[:1] in (["|:"], ["||:"]) else [], kept[-1:] if ":|" in kept[-1] else []
+    opening = [sign for sign in kept[:1] if sign.endswith("|:")]
+    closing = [sign for sign in kept[len(opening) :][-1:] if sign.startswith(":|")]
     middle = kept[len(opening) : len(kept) - len(closing)]
     for part in [kept] if "|" in "".join(middle) else [opening, middle, closing]:
         yield Row(row.line, "music", signs=signs_of(" ".join(part), family))

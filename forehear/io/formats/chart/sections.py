@@ -12,16 +12,11 @@ from forehear.io.formats.form import MOST_BARS, Measure, unfold
 from forehear.io.formats.notation import transposed
 
 MOST_SECTIONS = 1000  # in a form, and in the chart that it orders
-_SHORT = {"i": "intro", "v": "verse", "c": "chorus", "ch": "chorus", "r": "chorus", "b": "bridge", "br": "bridge"}
-_SHORT |= {
-    "p": "prechorus",
-    "pc": "prechorus",
-    "pre": "prechorus",
-    "s": "solo",
-    "o": "outro",
-    "t": "tag",
-    "e": "ending",
-}
+_SHORT = {
+    short: kind
+    for kind, shorts in {"chorus": "c ch r", "bridge": "b br", "prechorus": "p pc pre"}.items()
+    for short in shorts.split()
+} | {kind[0]: kind for kind in ("intro", "verse", "solo", "outro", "tag", "ending")}
 _LETTERS = re.compile(r"(?:[A-Z][0-9]?'*)+")
 
 
@@ -66,40 +61,40 @@ class Section:
         return bars
 
 
+def without_doubled_names(rows: list[Row]) -> Iterator[Row]:
+    """ChordPro files often print a section's name with a comment, above the directive that starts or recalls it."""
+    for place, row in enumerate(rows):
+        if row.kind == "section" and row.role != "environment" and (ahead := rows[place + 1 : place + 4]):
+            following = next((later for later in ahead if later.kind != "blank"), row)
+            if following.role == "environment" and following.text in names_of(row.text):
+                following.text = row.text
+                continue
+            if ahead[0].kind == "recall" and names_of(ahead[0].text) == names_of(row.text):
+                continue
+        yield row
+
+
 def with_stanzas(rows: list[Row]) -> Iterator[Row]:
     """Where verses have no names, a section ends at a blank line, and `Chorus` alone in its stanza recalls it."""
     kinds = [kind for row in rows if row.kind == "section" for kind, _ in mentions(row.text)]
     unnamed = "verse" not in kinds and has_lyrics(rows)
-    first_words: dict[str, str] = {}  # of each section
+    first_words: dict[str, str] = {}  # of each section that starts right under its name
     is_open = has_chords = False
     for place, row in enumerate(rows):
+        yield row
         if row.kind == "section":
-            ahead, declared = rows[place + 1 : place + 8], row.role == "environment"
-            following = next((later for later in ahead if later.kind != "blank"), row)
-            if following.role == "environment" and not declared and following.text in names_of(row.text):
-                following.text = row.text  # as in {comment: Chorus} above {start_of_chorus}
-                continue
-            if following.kind == "recall" and following is ahead[0] and names_of(following.text) == names_of(row.text):
-                continue  # as in {comment: Chorus} above {chorus}
-            is_open, has_chords = unnamed and not declared, False
+            names, ahead = names_of(row.text), rows[place + 1 : place + 8]
+            is_open, has_chords = unnamed and row.role != "environment", False
             words = next((later.text for later in ahead if later.kind == "lyric"), "")
-            earlier = [first_words[name] for name in names_of(row.text) if name in first_words]
-            first_words.update({name: words for name in names_of(row.text) if name not in first_words})
-            recalls = earlier and words != earlier[0] and (re.match(r"\W*repeat", row.text, re.IGNORECASE) or is_open)
-            if (
-                recalls
-                and not declared
-                and ahead
-                and ahead[0].kind == "blank"
-                and ("chorus" in names_of(row.text) or not is_open)
-            ):
-                yield row
-                is_open, row = False, Row(row.line, "end")
+            recalls = (is_open and "chorus" in names) or re.match(r"\W*repeat", row.text, re.IGNORECASE)
+            if ahead and ahead[0].kind != "blank":
+                first_words.update({name: words for name in names if name not in first_words})
+            elif recalls and any(first_words.get(name, words) != words for name in names):
+                yield Row(row.line, "end")
         has_chords |= row.kind == "music"
         if row.kind == "blank" and is_open and has_chords:
             is_open = False
             yield Row(row.line, "end")
-        yield row
 
 
 def in_order(form: str, sections: list[Section]) -> list[Measure]:
@@ -109,7 +104,7 @@ def in_order(form: str, sections: list[Section]) -> list[Measure]:
     """
     written = [bar for section in sections for bar in section.bars]
     known = {name for section in sections for name in section.names}
-    wanted = list(_form_names(form, known))
+    wanted = _form_names(form, known)
     if len(wanted) > MOST_SECTIONS or len(sections) > MOST_SECTIONS:
         raise InputError(f"a form may order at most {MOST_SECTIONS:,} sections")
     starts = {id(section.bars[0]): section for section in sections}
@@ -151,7 +146,7 @@ def _chosen(wanted: list[str], sections: list[Section]) -> list[Section] | None:
     return order + list(waiting.values()) if waiting.keys() <= {*extra} else None
 
 
-def _form_names(form: str, known: set[str]) -> Iterator[str]:
+def _form_names(form: str, known: set[str]) -> list[str]:
     """The names as the sections have them, and as written where none does."""
     form = re.sub(r"\(?\b[0-9]+[- ](?:bars?|measures?)\b\)?|\bform\b", " ", form[:2000], flags=re.IGNORECASE)
     form = form.upper() if re.fullmatch(r"[a-d' ]+", form) else form
@@ -175,7 +170,7 @@ def _form_names(form: str, known: set[str]) -> Iterator[str]:
             last = len(names)
             run = _LETTERS.fullmatch(word) and _resolved(word, known) not in known
             names += [_resolved(part, known) for part in (re.findall(r"[A-Z][0-9]?'*", word) if run else [word])]
-    yield from names
+    return names
 
 
 def _spelt(words: list[str]) -> str:
@@ -185,6 +180,6 @@ def _spelt(words: list[str]) -> str:
 
 
 def _resolved(word: str, known: set[str]) -> str:
-    stem, number = re.fullmatch(r"(.*?)([0-9]*)", word.lower()).groups()  # type: ignore[union-attr]
-    long = _SHORT.get(stem, stem)
+    stem = word.lower().rstrip("0123456789")
+    long, number = _SHORT.get(stem, stem), word.lower().removeprefix(stem)
     return next((name for name in (*names_of(word), long + number, long) if name in known), word)

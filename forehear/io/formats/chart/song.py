@@ -17,7 +17,7 @@ from forehear.piece import Piece
 from forehear.symbols import chord_parts
 
 _BEATS = {"♩.": 1.5, "dotted quarter": 1.5, "dotted crotchet": 1.5, "♪": 0.5, "𝅗𝅥": 2, "half": 2, "minim": 2}
-_MODULATION = re.compile(r"\bup (?:a|one|half|[0-9])|\+ ?[0-9]|modulat|\bkey\b|higher|lower", re.IGNORECASE)
+_MODULATION = re.compile(r"\bup (?:a|one|half|[0-9])|\+ ?[0-9]|modulat|\bkey\b|\b(?:higher|lower)", re.IGNORECASE)
 _MAJOR_KEY = {0: False, 2: True, 4: True, 5: False, 7: False, 9: True}  # whether the triad on each degree is minor
 
 log = logging.getLogger(__name__)
@@ -151,11 +151,11 @@ class Song:
             self.silent += [section] * bool(section.label)
         elif _MODULATION.search(section.label):
             raise InputError(f"{section.label[:60]!r} on line {section.line} changes key; write its chords under it")
-        for _ in range(times if source else 0):
-            assert source
-            require_length(len(bars) + len(source.bars))
-            self.sections.append(replace(section, bars=source.again(section)))
-            bars += self.sections[-1].bars
+        if source:
+            require_length(len(bars) + times * len(source.bars))
+            for _ in range(times):
+                self.sections.append(replace(section, bars=source.again(section)))
+                bars += self.sections[-1].bars
         following.bpm, following.shift = self.written.bpm, self.shift
         self.section, self.first, self.stanza = following, len(bars), len(bars)
         self.written.bar.section |= bool(following.label or section.label)

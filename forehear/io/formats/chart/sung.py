@@ -36,7 +36,9 @@ def find_sung_lines(rows: list[Row], in_letters: bool) -> None:
         chanted = len({word.lower() for word in words}) < len({*words}) and (len(words) > 2 or odd)
         alternating = (two_up, below, two_down) == ("lyric", "music", "lyric")
         in_place_of_words = above == "music" and in_verse[place] and (below != "lyric" or words[0].islower())
-        among_words = two_up == above == below == "lyric" and in_letters and new in (["As"], ["Es"], ["Hm"])
+        # Taken for a chord, one of these would also turn every B into B flat.
+        german = in_letters and in_verse[place] and new in (["As"], ["Es"], ["Des"], ["Hm"])
+        among_words = german and (above == "music" or two_up == above == below == "lyric")
         if chanted or among_words or (sung and odd) or (inline and below != "lyric"):
             rows[place].kind = "lyric"
         if in_place_of_words and (new or alternating):
