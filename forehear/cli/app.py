@@ -7,6 +7,7 @@ from importlib import import_module
 
 import typer
 
+from forehear import terminal
 from forehear.cli import commands
 from forehear.errors import InputError
 
@@ -30,13 +31,14 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    terminal.guard_output()
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("forehear: %(message)s"))
+    handler.setFormatter(terminal.LogFormat())
     log = logging.getLogger("forehear")
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         build()(prog_name="forehear")
     except InputError as error:
-        print("forehear:", " ".join(str(error).splitlines()), file=sys.stderr)
+        print(terminal.log_line(str(error)), file=sys.stderr)
         sys.exit(2)

@@ -11,6 +11,7 @@ from typing import Any
 
 from forehear.messages import Event, Labels, Mark, Message
 from forehear.symbols import ROOTS
+from forehear.terminal import printable
 
 _json = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
@@ -126,8 +127,3 @@ def clock_text(t: float) -> str:
 def harmless(text: str) -> str:
     """Text for a field of a file that may be shown on a terminal. Tabs and line ends stay, as the formats allow."""
     return _CONTROLS.sub("?", text)
-
-
-def printable(text: str) -> str:
-    """Text from a file, without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else "?" for character in text)

@@ -33,9 +33,10 @@ class Child:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            # Ctrl-C must reach the parent alone, which still needs the broker for its last messages.
+            # Ctrl-C and the closing of the terminal must reach the parent alone, which still needs the broker for its
+            # last messages. On Windows, that takes a hidden console of the child's own.
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self.has_spoken = False
         assert self._process.stdin
@@ -47,7 +48,8 @@ class Child:
         assert self._process.stdout
         with self._process.stdout as lines:
             for line in lines:
-                log.info("%s", json.loads(line) if line.startswith('"') else line.rstrip())
+                text, picture = json.loads(line) if line.startswith('["') else (line.rstrip(), None)
+                log.info("%s", text, extra={"picture": picture})
                 self.has_spoken = True
 
     @property
@@ -69,7 +71,7 @@ class Child:
 
 class _OneLine(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return json.dumps(super().format(record))
+        return json.dumps([super().format(record), getattr(record, "picture", None)])
 
 
 async def _broker(host: str, port: int) -> None:

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from forehear.io.tables import printable
 from forehear.live.sink import Record
 from forehear.symbols import ROOTS
+from forehear.terminal import printable
 
 Line = list[tuple[str, str]]  # texts, each with a style as rich names them
 

@@ -15,18 +15,21 @@ from typing import TextIO
 from forehear.config.settings import Settings
 from forehear.live.lines import Board, Line
 from forehear.live.sink import CAPACITY, Record, Sink
+from forehear.terminal import LogFormat
 
 FRAME = 0.05  # seconds; drawing waits this long, so that it never competes with the sending of the same event
 MOST_LINES = 200  # drawn in a frame; nobody can read more
+PIPE_CLOSED = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 class _Forward(logging.Handler):
     def __init__(self, to: Callable[[str], None]) -> None:
         super().__init__()
         self._to = to
+        self.setFormatter(LogFormat())
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._to(f"forehear: {record.getMessage()}")
+        self._to(self.format(record))
 
 
 class View(Sink):
@@ -73,7 +76,8 @@ class View(Sink):
 
     def _work(self, loop: asyncio.AbstractEventLoop, errors: TextIO) -> None:
         # Not `sys.stdout`: a write that blocks would hold its lock, and the interpreter could not end.
-        out = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+        # Nor a copy of its descriptor: on the classic Windows console, rich can draw only through the original.
+        out = os.fdopen(1, "w", encoding=sys.stdout.encoding, errors="replace", closefd=False)
         screen = _Screen(out, errors) if self._events and out.isatty() else _Plain(out, errors)
         last = False
         while not last:
@@ -84,7 +88,7 @@ class View(Sink):
             try:
                 screen.show([self._items.popleft() for _ in range(len(self._items))], last)
             except OSError as error:
-                if error.errno == errno.EPIPE:
+                if error.errno in PIPE_CLOSED:
                     with suppress(RuntimeError):
                         loop.call_soon_threadsafe(self.on_closed)
         for file in (out, errors):
@@ -135,7 +139,7 @@ class _Screen:
                 self._board.add(item)
                 done += map(drawn, self._board.done())
             elif self._errors.isatty():
-                done.append(Text.from_ansi(item))
+                done.append(Text(item))
             else:
                 print(item, file=self._errors, flush=True)
         done += map(drawn, self._board.done(waiting_too=last))

@@ -15,11 +15,13 @@ from multiprocessing.connection import wait
 from typing import Any, Protocol, TypeVar
 
 from forehear.errors import InputError
+from forehear.terminal import printable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 AHEAD = 8  # items in hand for each worker: enough to get past a slow one, and a bound on memory
+MOST_ON_WINDOWS = 61  # processes in a pool, as Windows waits on at most 63 things at once
 DIED = "its worker process died twice, most likely for want of memory"
 _function: Callable[[Any], Any]
 
@@ -93,6 +95,8 @@ class Executor:
     def _pool(self, function: Callable[[Any], Any], threads: bool, items: int, apart: bool) -> Pool | None:
         """None where a loop here does as well. Work that may kill its process is done `apart` even on one core."""
         workers = min(self._workers or cores(), items)
+        if sys.platform == "win32" and not threads:
+            workers = min(workers, MOST_ON_WINDOWS)
         return _Cores(function, workers, threads) if workers > 1 or (apart and items > 1) else None
 
 
@@ -225,8 +229,9 @@ def progress(label: str | None, total: float | None) -> Iterator[Callable[[float
     from rich.progress import Progress
 
     # Without a thread of its own to redraw it, which would rule out forking.
-    bar = Progress(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
-    task = bar.add_task(escape(label), total=total)
+    # The console has the stream as it was, since `terminal.guard_output` lets no escape through.
+    bar = Progress(console=Console(file=sys.__stderr__), transient=True, auto_refresh=False, redirect_stdout=False)
+    task = bar.add_task(escape(printable(label)), total=total)
     due = time.monotonic() + 0.5
 
     def advance(amount: float) -> None:

@@ -63,7 +63,7 @@ async def serve(settings: Settings, ready: Callable[[str], None] | None = None) 
 def _announce(url: str, links: list[str]) -> None:
     log.info("monitor at %s", url)
     if links:
-        log.info("read-only view at %s\n%s", " or ".join(links), qr_text(links[0]))
+        log.info("read-only view at %s", " or ".join(links), extra={"picture": qr_text(links[0])})
 
 
 def _shared_addresses(settings: MonitorSettings) -> list[str]:
