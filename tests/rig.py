@@ -145,7 +145,7 @@ class Heard:
 class Forehear:
     """The command in a child process, with its output in files."""
 
-    def __init__(self, folder, args, env=None, stdout=None):
+    def __init__(self, folder, args, env=None, stdout=None, python=(sys.executable,)):
         self._out, self._err = (Path(tempfile.mkstemp(dir=folder, suffix=end)[1]) for end in (".out", ".err"))
         # With a port of its own, no test can meet a broker that it did not start. A busy machine is not a fault.
         usual = {
@@ -156,7 +156,7 @@ class Forehear:
         }
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "forehear", *map(str, args)],
+                [*python, "-m", "forehear", *map(str, args)],
                 env={**os.environ, **usual, **{name: str(value) for name, value in (env or {}).items()}},
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
@@ -166,11 +166,11 @@ class Forehear:
 
     @property
     def out(self):
-        return self._out.read_text()
+        return self._out.read_text("utf-8")
 
     @property
     def err(self):
-        return self._err.read_text()
+        return self._err.read_text("utf-8")
 
     def says(self, text):
         wait_for(lambda: text in self.err or self.process.poll() is not None)
@@ -203,14 +203,14 @@ def jack_server():
 
 
 class Keyboard:
-    """A JACK MIDI port called `NAME:out`."""
+    """A MIDI port called `NAME:PORT`."""
 
-    def __init__(self, name="keys"):
+    def __init__(self, name="keys", port="out", api="jack"):
         import rtmidi
 
         self.name = name
-        self.port = rtmidi.MidiOut(rtmidi.API_UNIX_JACK, name=name)
-        self.port.open_virtual_port("out")
+        self.port = rtmidi.MidiOut(rtmidi.get_compiled_api_by_name(api), name=name)
+        self.port.open_virtual_port(port)
 
     def send(self, *message):
         self.port.send_message(message)
@@ -249,7 +249,11 @@ class Pulse(Server):
         )
 
     def play(self, path):
-        subprocess.run(["paplay", "-d", "rig", str(path)], env=self.env, check=True)
+        """Each channel of the file goes to the same channel of the sink."""
+        subprocess.run(["paplay", "-d", "rig", "--no-remap", "--no-remix", str(path)], env=self.env, check=True)
+
+    def pactl(self, *words):
+        return subprocess.run(["pactl", *words], env=self.env, check=True, capture_output=True, text=True).stdout
 
 
 @pytest.fixture
@@ -291,8 +295,8 @@ def keyboard(jack):
     """Plugs in a keyboard: `keyboard("keys")`."""
     with ExitStack() as stack:
 
-        def plug(name="keys"):
-            keys = Keyboard(name)
+        def plug(name="keys", port="out"):
+            keys = Keyboard(name, port)
             stack.callback(keys.unplug)
             return keys
 
@@ -316,6 +320,20 @@ def write_midi(path, chords, each=0.5):
         track += [mido.Message("note_off", note=pitch, time=time) for pitch, time in zip(pitches, held, strict=False)]
     mido.MidiFile(type=0, ticks_per_beat=500, tracks=[track]).save(path)
     return path
+
+
+def play(keys, heard, pitches, stream=None, channel=0):
+    """Strike and release a chord, and give the symbol that it is heard as."""
+    count = len(heard.of("event", stream))
+    keys.press(pitches, channel)
+    wait_for(lambda: len(heard.of("event", stream)) > count)
+    keys.release(pitches, channel)
+    time.sleep(0.15)
+    return heard.of("event", stream)[-1]["symbol"]
+
+
+def gaps(heard):
+    return [mark for mark in heard.of("mark") if mark["what"] == "gap"]
 
 
 def analyzed(forehear, path, *flags):

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.rig import AM, C, F, G, analyzed, bare, ended, wait_for
+from tests.rig import AM, C, F, G, analyzed, bare, ended, gaps, play, wait_for
 
 pytest_plugins = ["tests.rig"]
 
@@ -20,19 +20,6 @@ def listen(jack, mosquitto, forehear):
         return run
 
     return start
-
-
-def play(keys, heard, pitches, stream=None, channel=0):
-    count = len(heard.of("event", stream))
-    keys.press(pitches, channel)
-    wait_for(lambda: len(heard.of("event", stream)) > count)
-    keys.release(pitches, channel)
-    time.sleep(0.15)
-    return heard.of("event", stream)[-1]["symbol"]
-
-
-def gaps(heard):
-    return [mark for mark in heard.of("mark") if mark["what"] == "gap"]
 
 
 def test_chords_reach_mosquitto_and_their_take_gives_the_same(keyboard, heard, listen, forehear, mosquitto, tmp_path):
@@ -168,3 +155,40 @@ def test_clock_comes_from_its_own_port_only(keyboard, heard, listen, tmp_path):
     assert run.stop() == 0
     assert {event["symbol"] for event in heard.of("event")} == {"C:maj"}
     assert next(tmp_path.glob("takes/*/input.jsonl")).read_text().count("[248]") == 24 * 3
+
+
+def test_a_port_that_closes_and_opens_between_two_polls_is_heard_by_all_its_streams(keyboard, heard, listen, tmp_path):
+    keys = keyboard()
+    config = tmp_path / "two.toml"
+    config.write_text('streams = [{name = "named", device = "keys"}, {name = "any"}]')
+    run = listen("--config", config)
+    keys.press(C)
+    wait_for(lambda: len(heard.of("event")) == 2)
+    run.process.send_signal(signal.SIGSTOP)
+    keys.unplug()
+    keys = keyboard()
+    run.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: len(gaps(heard)) == 2)
+    run.says("now listening to keys:out")
+    time.sleep(0.2)
+    keys.press(G)
+    wait_for(lambda: len(heard.of("event")) == 4)
+    assert [[event["symbol"] for event in heard.of("event", name)] for name in ("named", "any")] == [
+        ["C:maj", "G:maj"]
+    ] * 2
+
+
+def test_buttons_for_a_daw_and_ports_that_leave_unplayed_do_not_disturb_the_music(keyboard, heard, listen):
+    keys, named, unnamed = (keyboard("Midi-Bridge", f"Piano {port}") for port in ("MIDI 1", "DAW", "MIDI 2"))
+    idle = keyboard("idle")
+    run = listen("--mode", "melody")
+    named.press([62])
+    unnamed.send(0x90, 94, 127)
+    keys.press([60])
+    wait_for(lambda: heard.of("event"))
+    idle.unplug()
+    keyboard("late")
+    run.says("now listening to late:out")
+    keys.release([60])
+    assert play(unnamed, heard, [67]) == "G4"
+    assert [event["symbol"] for event in heard.of("event")] == ["C4", "G4"] and not gaps(heard)

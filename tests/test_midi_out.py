@@ -3,7 +3,7 @@
 import asyncio
 import math
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import mido
@@ -229,3 +229,12 @@ def test_only_what_was_just_sent_is_an_echo(jack, monkeypatch):
         assert not midi_out.is_echo(bytes([0xB0, 20, 9]))
         time[0] += 1.1
         assert not midi_out.is_echo(bytes([0xBF, 20, 9]))
+
+
+def test_a_device_that_closes_and_opens_between_two_polls_is_sent_to_again(jack):
+    with Synth():
+        output = midi_out.MidiOutput("synth", "jack")
+    with Synth() as again, closing(output):
+        output.poll()
+        output.poll()
+        wait_for(lambda: output.send(bytes([0xBF, 20, 1])) or again.messages)

@@ -142,11 +142,6 @@ class MidiOutSettings(Section):
         """Naming a device or a route is enough to turn MIDI out on."""
         return bool(self.device or self.controllers or self.triggers) if self.enabled is None else self.enabled
 
-    def is_own(self, port: str) -> bool:
-        """Whether an input port of this name may carry what forehear itself sends."""
-        names = [OWN_PORT, self.device] if self.device and self.wanted else [OWN_PORT]
-        return any(name.casefold() in port.casefold() for name in names)
-
     @model_validator(mode="after")
     def _one_value_to_a_controller(self) -> Self:
         seen = set()

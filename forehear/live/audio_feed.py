@@ -105,8 +105,8 @@ class AudioFeed(Feed):
         self._streams.append((stream, stream.settings.audio.channel - 1, Watcher(stream)))
 
     @property
-    def _channels(self) -> int:
-        return 1 + max(channel for _, channel, _ in self._streams)
+    def _channels(self) -> list[int]:
+        return [channel for _, channel, _ in self._streams]
 
     def open(self) -> None:
         self._inbox = Inbox(self._deliver, 30 * BLOCKS_A_SECOND, self._overflow)
@@ -151,7 +151,7 @@ class AudioFeed(Feed):
         broken |= self._clock.place(block.stamp, count, broken) > 0
         self._broken, self._missed = False, 0
         t = (self._clock.frame - count) / rate
-        for stream, channel, watcher in self._streams:
+        for column, (stream, _, watcher) in enumerate(self._streams):
             if not stream.open:
                 continue
             stream.origin = self._clock.origin or stream.origin
@@ -160,7 +160,7 @@ class AudioFeed(Feed):
                 stream.feed(Control(t, "gap"))
             if self._microphone and stream.state == "waiting":
                 stream.input_state(None)
-            samples = np.ascontiguousarray(block.samples[:, channel])
+            samples = np.ascontiguousarray(block.samples[:, column])
             stream.feed(Audio(t, samples, rate))
             watcher.hear(samples, count / rate)
 

@@ -5,7 +5,9 @@ import importlib.util
 import platform
 import socket
 import sys
+import threading
 from collections.abc import Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import aiomqtt
@@ -13,9 +15,17 @@ import aiomqtt
 from forehear.config.settings import Settings
 from forehear.errors import InputError
 from forehear.io import microphone, midi_ports, mqtt
+from forehear.io.port_names import Port, choose
 from forehear.live import loop
+from forehear.terminal import printable
 
 ANSWER_WAIT = 3.0  # seconds
+SOUND_WAIT = 1.5  # seconds
+CONTROL_NOTE = ": buttons for a DAW, heard only if --device names it"
+PERMISSION = {
+    "darwin": "allow your terminal in System Settings > Privacy & Security > Microphone",
+    "win32": "allow desktop apps in Settings > Privacy & security > Microphone",
+}.get(sys.platform)
 MIDI_CURES = {
     "alsa": "load the ALSA sequencer with `sudo modprobe snd-seq`, and join the `audio` group",
     "jack": "start JACK",
@@ -33,9 +43,10 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield Finding("Python", True, f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     for topic, check in (("MIDI", _midi), ("audio", _audio), ("broker", _broker), ("kernels", _kernels)):
         try:
-            yield from (Finding(topic, *found) for found in check(settings))
+            for well, text, cure in check(settings):
+                yield Finding(topic, well, printable(text), cure)
         except InputError as error:
-            yield Finding(topic, False, str(error))
+            yield Finding(topic, False, printable(str(error)))
     scores = "music21 is installed" if importlib.util.find_spec("music21") else "optional: pip install music21"
     yield Finding("scores", True, scores)
 
@@ -45,33 +56,48 @@ Found = Iterator[tuple[bool, str, str]]
 
 def _midi(settings: Settings) -> Found:
     apis = midi_ports.apis(settings.midi.api)
-    ports: dict[str, list[str]] = {}
-    for name, api in apis.items():
-        system = midi_ports.MidiSystem(api)
-        if system.running:
-            ports[name] = system.names()
-        system.close()
-    if not ports:
+    systems: dict[str, list[Port]] = {}
+    for name in apis:
+        with closing(midi_ports.MidiSystem(name)) as system:
+            if system.running:
+                systems[name] = system.ports()
+    if not systems:
         yield False, "no MIDI system is running", "; or ".join(MIDI_CURES.get(name, f"start {name}") for name in apis)
         return
-    for name, found in ports.items():
-        yield from ((True, f"{port} ({name})", "") for port in found)
-    names = [port for found in ports.values() for port in found]
-    if all(map(midi_ports.is_through, names)):
-        yield False, "no instrument is connected", "plug one in, or send to the port of `listen --midi --virtual`"
-    for part in filter(None, (settings.midi.device, settings.midi.clock_device)):
-        midi_ports.choose(names, part, "MIDI input")
+    for name, ports in systems.items():
+        yield from ((True, f"{port.name} ({name}){CONTROL_NOTE * port.control}", "") for port in ports)
+    if not any(port.instrument for ports in systems.values() for port in ports):
+        other = "the port of `listen --midi --virtual`" if midi_ports.HAS_VIRTUAL else "a port made in loopMIDI"
+        yield False, "no instrument is connected", f"plug one in, or send to {other}"
+    if parts := [part for part in (settings.midi.device, settings.midi.clock_device) if part]:
+        with closing(midi_ports.find_system(settings.midi.api, parts)) as system:
+            for part in parts:
+                choose(system.ports(), part, "MIDI input")
 
 
 def _audio(settings: Settings) -> Found:
     devices = microphone.devices()
     if not devices:
-        cure = "plug in a microphone"
-        yield False, "no input is connected", cure + ", and allow it in Privacy & Security" * (sys.platform == "darwin")
+        yield False, "no input is connected", ", and ".join(filter(None, ("plug in a microphone", PERMISSION)))
         return
     chosen = microphone.find_device(settings.audio.device)
     for device in devices:
         yield True, f"{device.name}: {device.channels} ch, {device.rate} Hz{' (used)' * (device == chosen)}", ""
+    # Without permission, a Mac lists the microphone, opens it, and gives zeros, which no open microphone does.
+    if not _sounds(chosen, settings.audio.channel - 1):
+        cure = ", and ".join(filter(None, ("check that it is not muted", PERMISSION)))
+        yield False, f"{chosen.name} gives nothing but silence on channel {settings.audio.channel}", cure
+
+
+def _sounds(device: microphone.Device, channel: int) -> bool:
+    sounded = threading.Event()
+
+    def hear(block: microphone.Block) -> None:
+        if block.samples.any():
+            sounded.set()
+
+    with closing(microphone.Microphone(device, [channel], hear)):
+        return sounded.wait(SOUND_WAIT)
 
 
 def _broker(settings: Settings) -> Found:
