@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 
 _BETWEEN_BREAKS = re.compile(r"[^\t\r\n]+|\r(?!\n)")
+_RESET = "\x1b[0m"  # which colorama, started by numba, writes at exit. No colour passes, so there is none to reset
 
 
 def printable(text: str) -> str:
@@ -34,6 +35,8 @@ class _Guarded:
         self._stream = stream
 
     def write(self, text: str) -> int:
+        if text == _RESET:
+            return len(text)
         return self._stream.write(_BETWEEN_BREAKS.sub(lambda found: printable(found[0]), text))
 
     def writelines(self, lines: Iterable[str]) -> None:

@@ -203,14 +203,19 @@ def jack_server():
 
 
 class Keyboard:
-    """A MIDI port called `NAME:PORT`."""
+    """A MIDI port called `NAME:out`."""
 
-    def __init__(self, name="keys", port="out", api="jack"):
+    def __init__(self, name="keys", api="jack"):
         import rtmidi
 
-        self.name = name
+        self.name, self.api = name, api
         self.port = rtmidi.MidiOut(rtmidi.get_compiled_api_by_name(api), name=name)
-        self.port.open_virtual_port(port)
+        self.port.open_virtual_port("out")
+
+    def reopen(self):
+        """The port leaves and is back within a few milliseconds."""
+        self.unplug()
+        self.__init__(self.name, self.api)
 
     def send(self, *message):
         self.port.send_message(message)
@@ -295,8 +300,8 @@ def keyboard(jack):
     """Plugs in a keyboard: `keyboard("keys")`."""
     with ExitStack() as stack:
 
-        def plug(name="keys", port="out"):
-            keys = Keyboard(name, port)
+        def plug(name="keys"):
+            keys = Keyboard(name)
             stack.callback(keys.unplug)
             return keys
 

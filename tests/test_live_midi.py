@@ -164,10 +164,7 @@ def test_a_port_that_closes_and_opens_between_two_polls_is_heard_by_all_its_stre
     run = listen("--config", config)
     keys.press(C)
     wait_for(lambda: len(heard.of("event")) == 2)
-    run.process.send_signal(signal.SIGSTOP)
-    keys.unplug()
-    keys = keyboard()
-    run.process.send_signal(signal.SIGCONT)
+    keys.reopen()
     wait_for(lambda: len(gaps(heard)) == 2)
     run.says("now listening to keys:out")
     time.sleep(0.2)
@@ -179,7 +176,7 @@ def test_a_port_that_closes_and_opens_between_two_polls_is_heard_by_all_its_stre
 
 
 def test_buttons_for_a_daw_and_ports_that_leave_unplayed_do_not_disturb_the_music(keyboard, heard, listen):
-    keys, named, unnamed = (keyboard("Midi-Bridge", f"Piano {port}") for port in ("MIDI 1", "DAW", "MIDI 2"))
+    keys, named, unnamed = (keyboard(f"Midi-Bridge Piano {port}") for port in ("MIDI 1", "DAW", "MIDI 2"))
     idle = keyboard("idle")
     run = listen("--mode", "melody")
     named.press([62])
