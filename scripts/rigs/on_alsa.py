@@ -48,10 +48,11 @@ class UsbKeyboard(Keyboard):
             (gadget / "configs/c.1/midi.0").symlink_to(gadget / "functions/midi.0")
 
     def plug(self):
+        others = ports_named("f_midi")
         (self._gadget / "UDC").write_text("dummy_udc.0")
         wait_for(lambda: len(ports_named(PRODUCT)) == 2)
         # What is sent to the gadget's side of the cable comes out of the keyboard.
-        self.port, self.buttons = (opened(rtmidi.MidiOut(), name) for name in ports_named("f_midi"))
+        self.port, self.buttons = (opened(name) for name in ports_named("f_midi") if name not in others)
         return self
 
     def unplug(self):
@@ -68,7 +69,8 @@ def ports_named(part):
         return [port.name for port in system.ports() if part in port.name]
 
 
-def opened(client, name):
+def opened(name):
+    client = rtmidi.MidiOut()
     return client.open_port(client.get_ports().index(name))
 
 
@@ -106,7 +108,12 @@ def usb():
 
 @pytest.fixture
 def listen(mosquitto, forehear):
-    return lambda *flags: forehear("listen", "--mqtt", mosquitto.url, *flags).ready()
+    def start(*flags):
+        run = forehear("listen", "--mqtt", mosquitto.url, *flags).ready()
+        assert "compiling" not in run.err, "the rig compiled the kernels for the guest in vain"
+        return run
+
+    return start
 
 
 @pytest.mark.parametrize("flags", [(), ("--device", "keystation")], ids=["any device", "--device"])

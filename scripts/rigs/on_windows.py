@@ -21,6 +21,7 @@ pytest_plugins = ["tests.rig"]
 # Wine 8 cannot make a file of Linux the standard output of Python, so each stream goes through a pipe.
 PIPED = '{ wine "$@" 2>&1 >&3 | cat >&2; exit ${PIPESTATUS[0]}; } 3>&1 | cat; exit ${PIPESTATUS[0]}'
 PYTHON = ("bash", "-c", PIPED, "wine", os.environ["WINDOWS_PYTHON"])
+IN_CONSOLE = (*PYTHON, Path(__file__).with_name("windows_console.py"), ".")
 CONSOLE_EVENTS = {"Ctrl-C": 0, "Ctrl-Break": 1, "closing the window": 2}
 RATE = 48_000
 
@@ -28,12 +29,6 @@ RATE = 48_000
 @pytest.fixture
 def windows(forehear):
     return partial(forehear, python=PYTHON)
-
-
-@pytest.fixture
-def in_console(forehear, tmp_path):
-    """Starts the command in a classic console window."""
-    return partial(forehear, python=(*PYTHON, Path(__file__).with_name("windows_console.py"), "."))
 
 
 @pytest.fixture
@@ -68,11 +63,15 @@ def test_the_demo_says_what_it_says_on_linux(windows, forehear):
     assert linux.wait() == 0 and event_lines(run) == event_lines(linux)
 
 
-def test_the_classic_console_shows_no_escapes(in_console, tmp_path):
-    run = in_console("demo", "--speed", 20)
+def test_the_classic_console_shows_no_escapes(forehear, tmp_path):
+    # Asked by numba to obey escapes, Wine's console agrees and does not. So rich is made to look at it before that.
+    start = (
+        "import rich.console, sys; rich.console.Console(); del sys.argv[1:3]; from forehear.cli.app import *; main()"
+    )
+    run = forehear("demo", "--speed", 20, python=(*IN_CONSOLE, "-c", start))
     assert run.wait() == 0, run.err
     screen = (tmp_path / "screen").read_text("utf-8")
-    assert "Gb:maj      ██████████" in screen and "\x1b" not in screen and "[0m" not in screen
+    assert "██████████" in screen and "C:maj" in screen and "\x1b" not in screen and "[0m" not in screen
 
 
 def test_names_beyond_the_code_page_reach_a_file_whole(windows, tmp_path):
@@ -138,18 +137,18 @@ def test_a_microphone_is_listed_once_and_gives_its_own_rate_in_short_bursts(ster
 
 
 @pytest.mark.parametrize("ending", CONSOLE_EVENTS)
-def test_every_ending_keeps_the_memory_and_the_take(ending, stereo, in_console, tmp_path):
+def test_every_ending_keeps_the_memory_and_the_take(ending, stereo, forehear, tmp_path):
     tune = np.sin(2 * np.pi * np.cumsum(np.repeat([262, 330, 392, 523], RATE // 2)) / RATE) / 4
     soundfile.write(tmp_path / "tune.wav", np.column_stack([tune, 0 * tune]), RATE, "PCM_16")
     port = free_port()
     flags = ("--audio", "--mode", "melody", "--record", "takes", "--memory", "tune.memory")
-    run = in_console("listen", *flags, env={**stereo.env, "FOREHEAR_MQTT__LOCAL_PORT": port}).ready()
+    run = forehear("listen", *flags, env={**stereo.env, "FOREHEAR_MQTT__LOCAL_PORT": port}, python=IN_CONSOLE).ready()
     with Heard(port) as heard:
         stereo.play(tmp_path / "tune.wav")
         wait_for(lambda: len(heard.of("event")) >= 4, 60)
         (tmp_path / "draft").write_text(str(CONSOLE_EVENTS[ending]))
         (tmp_path / "draft").rename(tmp_path / "event")
-        assert run.wait() == 0, run.err
+        assert run.wait() == 0 or ending == "closing the window", run.err  # there, Windows chooses the status
         count = ended(heard)["events"]
     (take,) = (tmp_path / "takes").iterdir()
     assert len({tier.name: tier.spans for tier in read_textgrid(take / "audio.TextGrid")}["events"]) == count
