@@ -1,8 +1,6 @@
 """Which sound a device gives, behind a real PulseAudio."""
 
-import json
-import subprocess
-import sys
+import re
 import tempfile
 from contextlib import ExitStack, closing
 
@@ -12,7 +10,7 @@ import soundfile
 
 from forehear.io import microphone, sound_server
 from forehear.io.microphone import Device, Microphone
-from tests.rig import ROOT, Pulse, assert_refused, wait_for
+from tests.rig import Pulse, assert_refused, wait_for
 
 pytest_plugins = ["tests.rig"]
 
@@ -57,11 +55,16 @@ def test_a_microphone_that_is_unplugged_is_not_replaced_by_another(server):
     assert microphone.returned(device, [served(b"rig.monitor")]) is None
 
 
-def test_a_plug_in_is_the_source_behind_it_and_sound_comes_every_10_ms(server, forehear):
+def test_the_server_sends_sound_every_10_ms(server):
+    pulse = server()
+    with closing(Microphone(served(b"rig.monitor"), [0], lambda block: None)):
+        assert re.search(r"configured (\d+) usec", pulse.pactl("list", "sources"))[1] == "10000"
+
+
+def test_a_plug_in_has_the_rate_and_channels_of_the_source_behind_it(server, forehear):
     pulse = server(rate=32_000, channels=2)
-    command = [sys.executable, "-m", "tests.microphone_probe", "vmic"]
-    found = json.loads(subprocess.run(command, env=pulse.env, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
-    assert found["rate"] == 32_000 and found["burst"] < 0.015
+    doctor = forehear("doctor", env=pulse.env)
+    assert doctor.wait() == 0 and "vmic: 2 ch, 32000 Hz" in doctor.out
     assert_refused(forehear("listen", "--audio", "--device", "vmic", "--channel", 3, env=pulse.env), "it has 2")
 
 

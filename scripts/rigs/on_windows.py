@@ -128,7 +128,7 @@ def test_a_microphone_is_listed_once_and_gives_its_own_rate_in_short_bursts(ster
     stereo.pactl(
         "load-module", "module-remap-source", "master=rig.monitor", "source_properties=device.description=Scarlett"
     )
-    found = json.loads(printed("-m", "tests.microphone_probe", "scarlett", env=stereo.env))
+    found = json.loads(printed("-m", "scripts.rigs.windows_microphone", "scarlett", env=stereo.env))
     assert sum("Scarlett" in name for name in found["names"]) == 1
     assert found["rate"] == RATE and found["burst"] < 0.015
     doctor = windows("doctor", env=stereo.env)

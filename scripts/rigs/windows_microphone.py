@@ -1,4 +1,4 @@
-"""Run as a program, wherever the device is: opens a microphone twice, and says as JSON how its sound came."""
+"""Runs on Windows: opens the microphone that is named twice, and says as JSON how its sound came."""
 
 import json
 import sys
