@@ -141,6 +141,15 @@ def test_an_ensemble_splits_ports_and_channels(keyboard, heard, listen, tmp_path
     assert len(list(tmp_path.glob("band-*.memory"))) == 4
 
 
+def test_an_mpe_zone_is_heard_on_channel_10(keyboard, heard, listen):
+    keys = keyboard("keys")
+    listen("--midi", "--device", "keys", "--mode", "melody", "--stream", "mpe")
+    for number, value in (101, 0), (100, 6), (6, 15):
+        keys.port.send_message([0xB0, number, value])
+    play(keys, heard, [72], "mpe", channel=9)
+    assert [event["symbol"] for event in heard.of("event")] == ["C5"]
+
+
 def test_clock_comes_from_its_own_port_only(keyboard, heard, listen, tmp_path):
     keys, clock = keyboard("keys"), keyboard("drums")
     run = listen("--device", "keys", "--clock-device", "drums", "--metre", "1/4", "--record", tmp_path / "takes")

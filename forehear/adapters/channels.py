@@ -21,7 +21,7 @@ class Channels:
 
     def __init__(self, settings: MidiSettings) -> None:
         self._chosen = frozenset(number - 1 for number in settings.channels)
-        self._by_default = settings.channels == MidiSettings().channels
+        self._by_default = not settings.channels_chosen
         self.heard = self._chosen
         self.bends = [Bend() for _ in range(16)]
         self.managers = list(range(16))  # outside a zone, each channel is its own

@@ -9,6 +9,8 @@ from pydantic import Field, field_validator
 from forehear.config.section import Section
 from forehear.errors import InputError
 
+USUAL_CHANNELS = (*range(1, 10), *range(11, 17))  # all but the drums
+
 
 class Signature(NamedTuple):
     beats: int
@@ -30,8 +32,13 @@ class MidiSettings(Section):
     clock_device: str | None = None
     api: Literal["alsa", "jack", "coremidi", "winmm"] | None = None
     virtual: bool = False
-    channels: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field((*range(1, 10), *range(11, 17)), min_length=1)
+    channels: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field(USUAL_CHANNELS, min_length=1)
     stuck_after: float = Field(600.0, ge=1)
+
+    @property
+    def channels_chosen(self) -> bool:
+        """If not, channel 10 is heard too whenever it is part of an MPE zone."""
+        return self.channels != USUAL_CHANNELS
 
 
 class ChordSettings(Section):

@@ -91,7 +91,8 @@ class Route:
                 stream.control(request, stream.time(stamp))
             return
         elif data[0] < 0xF0 and (data[0] & 0x0F) + 1 not in stream.settings.midi.channels:
-            return
+            if stream.settings.midi.channels_chosen:
+                return
         elif port in self.doubtful and data[0] & 0xF0 == NOTE_ON and data[-1]:
             if data in BUTTONS:
                 return
