@@ -70,7 +70,7 @@ def ports_named(part):
 
 
 def opened(name):
-    client = rtmidi.MidiOut()
+    client = rtmidi.MidiOut(name="forehear-rig")  # a name that `listen` passes over, so it hears only the USB side
     return client.open_port(client.get_ports().index(name))
 
 
@@ -159,6 +159,7 @@ def test_a_usb_keyboard_is_heard_through_every_unplugging(flags, usb, heard, lis
     strike()
     usb.buttons.send_message([0x90, PLAY_BUTTON, 127])
     usb.buttons.send_message([0x90, 61, 127])
+    time.sleep(2)  # if they were heard, they would make a chord
     for unplugging in (slowly, quickly, between_two_polls, under_another_number):
         unplugging()
         strike()
