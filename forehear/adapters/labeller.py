@@ -1,6 +1,6 @@
 """The best chords for the steps that are still undecided."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from forehear.adapters.chord_network import KEPT, LABELS, ChordNetwork
 from forehear.adapters.perceptron import Observed, Perceptron
 from forehear.adapters.steps import Step
 from forehear.jit import Floats, Ints
+from forehear.nn.network import Model
 from forehear.symbols import NO_CHORD
 
 # In nats. A new chord must be this much likelier than the old one, which keeps near ties from flickering.
@@ -24,9 +25,9 @@ _CHANGES = np.full(KEPT + 1, -CHANGE_COST, np.float32)
 class Labeller:
     """Decodes the network's scores, or a perceptron's if the user has trained one on top of them."""
 
-    def __init__(self, weights: Mapping[str, Floats], perceptron: Perceptron | None = None) -> None:
-        self._weights, self._perceptron = weights, perceptron
-        self._network = ChordNetwork(weights)
+    def __init__(self, model: Model, perceptron: Perceptron | None = None) -> None:
+        self._model, self._perceptron = model, perceptron
+        self._network = ChordNetwork(model)
         self._decoder = CarpeDiem(perceptron.horizontal() if perceptron else _STILL)
         self.hear = self._network.hear
 
@@ -46,7 +47,7 @@ class Labeller:
         return self._decoder.decode(scores, changes)[1:], rows
 
     def warm(self) -> None:
-        spare, step = Labeller(self._weights, self._perceptron), steps.any_step()
+        spare, step = Labeller(self._model, self._perceptron), steps.any_step()
         spare.hear(step)
         spare.weigh([step], None)
 

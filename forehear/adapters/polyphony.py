@@ -1,26 +1,40 @@
 """Polyphonic audio to the keys that a MIDI keyboard would have sent."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forehear.adapters.hearing import Hearing
-from forehear.adapters.network import DELAY, Network
 from forehear.adapters.resample import RATE
 from forehear.adapters.spectra import HOP, KEYS, LOWEST, Spectra
 from forehear.config.transcription import TranscriberSettings
 from forehear.jit import Floats, Ints, kernel
 from forehear.messages import HeardNote
+from forehear.nn.network import Model, Network
 from forehear.signals import Audio, KeyDown, KeyUp, Sound
 from forehear.stage import Items
 
+DELAY = 0.115  # seconds from the moment that the network describes to the end of its frame
 MUSIC = 0.0  # the log odds of music under which no note starts
 SURE = 4.0  # and under which it is kept from the chords, since a vowel or a drum can pass for a note at first
 FADED = -0.8  # the log odds of sounding under which a note ends
 SHORTEST = 3  # frames from an onset to the key's release or its next onset
-_STRIDE = 32 * HOP  # samples at a time, which keeps the layers' work in the processor's cache
+_STRIDE = 32 * HOP  # samples at a time, which keeps the spectra in the processor's cache
+
+
+class Outputs(NamedTuple):
+    """The network's, with a row for each frame and a column for each key. All but `velocity` are log odds."""
+
+    onset: Floats
+    sounding: Floats
+    velocity: Floats  # 0..1
+    music: Floats  # one value a frame: that an instrument is being played at all
+
+    @classmethod
+    def of(cls, rows: Floats) -> "Outputs":
+        onset, sounding, velocity = rows[:, :-1].reshape(-1, KEYS, 3).transpose(2, 0, 1).copy()
+        return cls(onset, sounding, velocity, rows[:, -1].copy())
 
 
 class _Change(NamedTuple):
@@ -32,13 +46,13 @@ class _Change(NamedTuple):
 class Polyphony(Hearing):
     """Takes `Audio` and gives `HeardNote`, `KeyDown`, `KeyUp` and `Sound`, 125 to 145 ms after the fact."""
 
-    def __init__(self, weights: Mapping[str, Floats], settings: TranscriberSettings, stream: str) -> None:
+    def __init__(self, model: Model, settings: TranscriberSettings, stream: str) -> None:
         super().__init__()
-        self._weights, self._settings, self._stream = weights, settings, stream
+        self._model, self._settings, self._stream = model, settings, stream
         self._threshold = math.log(settings.threshold / (1 - settings.threshold))
 
     def begin(self) -> None:
-        self._spectra, self._network = Spectra(self._settings.tuning), Network(self._weights)
+        self._spectra, self._network = Spectra(self._settings.tuning), Network(self._model)
         self._frames, self._woken = 0, False
         self._recent = np.full((3, KEYS), -20, np.float32)  # onset odds one and two frames ago, and the last velocity
         self._ages = np.zeros(KEYS, np.int64)  # frames for which each key has been down
@@ -61,7 +75,7 @@ class Polyphony(Hearing):
         return out + self._tell(time, [_Change(last, pitch, 0) for pitch in sorted(self._down)], False)
 
     def warm(self) -> None:
-        Polyphony(self._weights, self._settings, self._stream).feed(Audio(0.0, np.ones(2 * HOP, np.float32), RATE))
+        Polyphony(self._model, self._settings, self._stream).feed(Audio(0.0, np.ones(2 * HOP, np.float32), RATE))
 
     def _follow(self, samples: Floats) -> list[tuple[float, list[_Change], bool]]:
         """For each frame that these samples complete: its end, the keys that moved, and whether it is surely music."""
@@ -72,7 +86,7 @@ class Polyphony(Hearing):
         if not len(frames):
             return []
         found = np.empty((len(frames) * KEYS, 4))
-        onset, sounding, velocity, music = map(np.ascontiguousarray, self._network.feed(frames))
+        onset, sounding, velocity, music = Outputs.of(self._network.run(frames))
         count = _pick(onset, sounding, velocity, music, self._threshold, self._recent, self._ages, found)
         ends = [(self._frames + n + 1) * HOP for n in range(len(frames))]
         changes: list[list[_Change]] = [[] for _ in ends]

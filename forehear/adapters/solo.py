@@ -6,17 +6,16 @@ its pitch will settle, so that vibrato and slides do not split a note and a repe
 
 import cmath
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from forehear.adapters.hearing import Hearing
-from forehear.adapters.network import affine
 from forehear.adapters.pitch import HOP, SILENT_DB, PitchTracker
 from forehear.adapters.resample import RATE
 from forehear.config.transcription import TranscriberSettings
-from forehear.jit import Floats, kernel, vector_kernel
+from forehear.jit import Floats, kernel
+from forehear.nn.network import Model, Network
 from forehear.signals import Audio, Note, Release, Sound
 from forehear.stage import Items
 
@@ -28,6 +27,8 @@ THRESHOLD = 0.0  # log odds of an onset
 SHORTEST = 8  # frames between onsets
 REST = 6  # frames without pitch that end a note
 FADED_DB = 30.0  # under its peak, a note has ended even if the room or the mains still give a pitch
+# The pitch that the features are measured from, the judged frame's own pitch and level, and the level just after it.
+CENTRE, PITCH, LEVEL, ATTACK = MEASURES = range(4)
 _SETTLED = 5  # the latest frames, whose median pitch the features are measured from
 
 
@@ -62,10 +63,9 @@ class Tuning:
 class Solo(Hearing):
     """Takes `Audio` and gives `Note`, `Release` and `Sound`. A note is known 143 ms after it starts."""
 
-    def __init__(self, weights: Mapping[str, Floats], settings: TranscriberSettings) -> None:
+    def __init__(self, model: Model, settings: TranscriberSettings) -> None:
         super().__init__()
-        self._weights, self._settings = weights, settings
-        self._layers = tuple((weights[f"{n}.weight"], weights[f"{n}.bias"]) for n in range(3))
+        self._network, self._settings = Network(model), settings
         self._tuning = Tuning(settings.tuning)
 
     def begin(self) -> None:
@@ -85,16 +85,17 @@ class Solo(Hearing):
         return out if self._held is None else out + self._release(last, time)
 
     def warm(self) -> None:
-        Solo(self._weights, self._settings).feed(Audio(0.0, np.zeros(8 * HOP, np.float32), RATE))
+        Solo(self._network.model, self._settings).feed(Audio(0.0, np.zeros(8 * HOP, np.float32), RATE))
 
     def _notes(self, samples: Floats, closed: float | None) -> list[Any]:
         hz, periodicity, level = self._tracker.feed(samples)
         out: list[Any] = []
         if not len(hz):
             return out
-        verdicts = np.empty((len(hz), 5))
-        _judge(hz, level, periodicity, self._window, self._layers, verdicts)
-        for odds, settled, pitch, loudness, attack in verdicts.tolist():
+        features, measures = describe(hz, level, periodicity, self._window)
+        verdicts = self._network.run(features).tolist()
+        for (odds, error), (centre, pitch, loudness, attack) in zip(verdicts, measures.tolist(), strict=True):
+            odds, settled = (odds, centre + min(max(error, -2.0), 2.0)) if centre else (-math.inf, 0.0)
             self._frame += 1
             before, peak = self._odds
             if peak > THRESHOLD and before < peak >= odds and self._frame - self._onset > SHORTEST:
@@ -137,7 +138,7 @@ class Solo(Hearing):
 
 
 @kernel
-def slide(window: Floats, hz: float, level: float, periodicity: float) -> None:
+def _slide(window: Floats, hz: float, level: float, periodicity: float) -> None:
     """Move the window on by one frame."""
     for row in range(3):
         for n in range(SPAN - 1):
@@ -147,7 +148,7 @@ def slide(window: Floats, hz: float, level: float, periodicity: float) -> None:
 
 
 @kernel
-def describe(window: Floats, features: Floats) -> float:
+def _features(window: Floats, features: Floats) -> float:
     """Fill in what the network sees, and give the pitch that it is measured from, or 0 if there is none."""
     pitches, levels, periodicities = window[0], window[1], window[2]
     centre, least = 0.0, np.inf
@@ -174,22 +175,17 @@ def describe(window: Floats, features: Floats) -> float:
     return centre
 
 
-@vector_kernel
-def _judge(hz: Floats, levels: Floats, periodicities: Floats, window: Floats, layers: Any, verdicts: Floats) -> None:
-    """For each frame: the odds of an onset, that note's pitch, the frame's own pitch and level, and the level ahead."""
-    features = np.empty((1, FEATURES), np.float32)
+@kernel
+def _describe(hz: Floats, levels: Floats, periodicities: Floats, window: Floats, features: Floats, out: Floats) -> None:
     for frame in range(len(hz)):
-        slide(window, hz[frame], levels[frame], periodicities[frame])
-        verdict, centre, x = verdicts[frame], describe(window, features[0]), features
-        verdict[0], verdict[1] = -np.inf, 0.0
-        verdict[2], verdict[3], verdict[4] = window[0, -1 - AHEAD], window[1, -1 - AHEAD], window[1, -AHEAD // 2]
-        if not centre:
-            continue
-        for depth in range(len(layers)):
-            weights, bias = layers[depth]
-            y = np.empty((1, len(bias)), np.float32)
-            affine(x, weights, bias, y)
-            for n in range(len(bias) if depth < len(layers) - 1 else 0):
-                y[0, n] = max(y[0, n], 0)
-            x = y
-        verdict[0], verdict[1] = x[0, 0], centre + min(max(x[0, 1], -2.0), 2.0)
+        _slide(window, hz[frame], levels[frame], periodicities[frame])
+        out[frame, CENTRE] = _features(window, features[frame])
+        out[frame, PITCH], out[frame, LEVEL] = window[0, -1 - AHEAD], window[1, -1 - AHEAD]
+        out[frame, ATTACK] = window[1, -AHEAD // 2]
+
+
+def describe(hz: Floats, levels: Floats, periodicities: Floats, window: Floats) -> tuple[Floats, Floats]:
+    """For each frame: the network's features, and the `MEASURES`."""
+    features, measures = np.empty((len(hz), FEATURES), np.float32), np.empty((len(hz), len(MEASURES)))
+    _describe(hz, levels, periodicities, window, features, measures)
+    return features, measures

@@ -1,13 +1,13 @@
 """Notes to the leading voice."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from forehear.jit import Floats
+from forehear.nn.network import Model, Network
 from forehear.signals import Control, KeyDown, KeyUp, Note, Release
 from forehear.stage import INSTANT, Items, Stage
 
@@ -58,8 +58,8 @@ class _Part:
 class LeadingVoice(Stage):
     """Passes a single line note for note. In fuller playing a small network judges the top note of each onset."""
 
-    def __init__(self, weights: Mapping[str, Floats]) -> None:
-        self._weights = weights
+    def __init__(self, model: Model) -> None:
+        self._network = Network(model)
         self._fingers: dict[int, _Finger] = {}  # by pitch
         self._group: list[KeyDown] = []
         self._sounding: tuple[int, int] | None = None  # the key of the latest event
@@ -96,8 +96,10 @@ class LeadingVoice(Stage):
         return [*self._decide(time), *self._release(time, time)]
 
     def leads(self, top: KeyDown, features: Floats) -> bool:
-        weights = self._weights
-        return bool(np.maximum(features @ weights["hidden"] + weights["bias"], 0) @ weights["out"] > weights["bar"][0])
+        return self._network.run(features[None]).item() > 0
+
+    def warm(self) -> None:
+        self._network.warm()
 
     def _down(self, key: KeyDown) -> Items:
         now, same = key.t_known, self._fingers.get(key.pitch)

@@ -12,10 +12,10 @@ from forehear.symbols import Mode
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
     if mode == "melody":
-        return [Resample(), Solo(models.weights("solo").arrays, settings.transcriber)]
+        return [Resample(), Solo(models.model("solo"), settings.transcriber)]
     return [*to_keys(settings, stream), *midi.from_notes(settings, mode, transcribed=True)]
 
 
 def to_keys(settings: Settings, stream: str) -> list[Stage]:
     """Stages that take `Audio` and give `HeardNote`, `KeyDown`, `KeyUp` and `Sound`."""
-    return [Resample(), Polyphony(models.weights("transcriber").arrays, settings.transcriber, stream)]
+    return [Resample(), Polyphony(models.model("transcriber"), settings.transcriber, stream)]

@@ -27,11 +27,11 @@ def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
 def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> list[Stage]:
     """Stages that take `KeyDown`, `KeyUp` and `Sound`. Notes that are `transcribed` come late and may be wrong."""
     if mode == "melody":
-        return [LeadingVoice(models.weights("leading-voice").arrays), Metre(settings.metre)]
-    weights, steps = models.weights("chord-network").arrays, Steps(transcribed=transcribed)
+        return [LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
+    model, steps = models.model("chord-network"), Steps(transcribed=transcribed)
     chords = Chords(
-        Labeller(weights, load_labeller(settings.chords.labeller) if settings.chords.labeller else None),
-        Colour(weights["tensions"], weights["basses"]),
+        Labeller(model, load_labeller(settings.chords.labeller) if settings.chords.labeller else None),
+        Colour(model.arrays["tensions"], model.arrays["basses"]),
         decide_within=settings.chords.decide_within,
         # A chord must have ended by the time that a silence is marked.
         longest_rest=min(LONGEST_REST, 0.75 * settings.predictor.silence_after),

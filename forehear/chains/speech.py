@@ -20,7 +20,7 @@ def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
 
 
 def front_end(settings: SpeechSettings) -> list[Stage]:
-    return [Resample(), Framing(models.weights("speech-frames").arrays, settings)]
+    return [Resample(), Framing(models.model("speech-frames"), settings)]
 
 
 def calibration(settings: SpeechSettings) -> Norms | None:
@@ -29,9 +29,9 @@ def calibration(settings: SpeechSettings) -> Norms | None:
 
 def tagging(settings: SpeechSettings, own: Tagger | None = None) -> Tagging:
     """`own` stands in for the tagger that the settings name."""
-    arrays, facts = models.weights("speech-tagger")
+    model = models.model("speech-tagger")
     if own is None:
         own = speech_files.load_tagger(settings.tagger) if settings.tagger else {}
-    if not {name for judge in own.values() for name in judge.features} <= {*facts["features"], *VERDICTS}:
+    if not {name for judge in own.values() for name in judge.features} <= {*model.facts["features"], *VERDICTS}:
         raise InputError(f"{settings.tagger}: this tagger uses features of a newer forehear; upgrade")
-    return Tagging(Hearer(arrays, facts["features"]), own, settings)
+    return Tagging(Hearer(model), own, settings)

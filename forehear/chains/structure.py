@@ -11,5 +11,5 @@ from forehear.symbols import Mode
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
     if mode == "speech":
         return [SpeechStructure(settings.chunks, stream)]
-    phrasing = Phrasing(mode, models.weights(f"phrasing_{mode}").arrays)
+    phrasing = Phrasing(mode, models.model(f"phrasing_{mode}"))
     return [MusicStructure(settings.labels, settings.chunks, mode, stream, phrasing, settings.predictor.silence_after)]

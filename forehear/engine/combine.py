@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.config.preset import Weighting
-from forehear.engine.bits import exp2, softmax, to_logs
 from forehear.jit import Floats, f32, inner_kernel
+from forehear.nn.fastmath import exp2, softmax, to_logs
 
 STM, LTM, BOTH = range(3)
 ABSENT = -1.0  # as an entropy: this distribution takes no part

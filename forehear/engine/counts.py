@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.config.preset import MOST_ORDER
-from forehear.engine.bits import log2
 from forehear.engine.layout import Layout, spread, value_of
 from forehear.engine.situation import Rows
 from forehear.jit import Floats, Ints, Records, f32, flag, i64, inner_kernel, lean_kernel
+from forehear.nn.fastmath import log2
 
 REPEAT = 0.25
 DISCOUNT, STRENGTH = 0.6, 1.0

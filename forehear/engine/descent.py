@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forehear.engine import lanes
-from forehear.engine.bits import softmax
 from forehear.engine.combine import BOTH, STM
 from forehear.engine.evidence import SHORT_FEATURES, Evidence
 from forehear.engine.network import Activity, Network, forward
 from forehear.jit import Floats, Ints, f32, i64, inner_kernel, lean_kernel
+from forehear.nn import lanes
+from forehear.nn.fastmath import softmax
 
 BATCH = 16
 RATE = 0.005
@@ -76,17 +76,17 @@ def _backward(evidence: Evidence, activity: Activity, gate_offset: int, gradient
     bias, gate = lanes.zeros(), lanes.zeros()
     for c in range(candidates):
         active = lanes.load(hidden, c)
-        gate = lanes.add_scaled(gate, errors[c], active)
-        back = lanes.add_scaled(lanes.zeros(), errors[c], lanes.where_positive(active, lanes.load(hidden, candidates)))
+        gate += errors[c] * active
+        back = errors[c] * lanes.where_positive(active, lanes.load(hidden, candidates))
         lanes.store(hidden, c, back)
         for cue in range(len(cues)):
             if activity.gains[cue] and abs(errors[c]) > 1e-4:
                 row = _touch(gradient, i64(cues[cue, c]))
-                lanes.store(rows, row, lanes.add_scaled(lanes.load(rows, row), activity.gains[cue], back))
+                lanes.store(rows, row, lanes.load(rows, row) + activity.gains[cue] * back)
     for feature in range(len(features)):
         total = lanes.load(rows, _touch(gradient, feature))
         for c in range(candidates):
-            total = lanes.add_scaled(total, features[feature, c], lanes.load(hidden, c))
+            total += features[feature, c] * lanes.load(hidden, c)
         lanes.store(rows, feature, total)
         for side in range(BOTH + 1):
             if side == BOTH or (side == STM) == (feature < SHORT_FEATURES):
@@ -95,14 +95,14 @@ def _backward(evidence: Evidence, activity: Activity, gate_offset: int, gradient
                     slope += gradient.errors[side, c] * features[feature, c]
                 gradient.direct[side, feature] += slope
     for c in range(candidates):
-        bias = lanes.add_scaled(bias, f32(1), lanes.load(hidden, c))
+        bias += lanes.load(hidden, c)
     for k in range(len(evidence.context)):
         gain = activity.gains[len(cues) + k]
         if gain:
             row = _touch(gradient, i64(evidence.context[k]))
-            lanes.store(rows, row, lanes.add_scaled(lanes.load(rows, row), gain, bias))
+            lanes.store(rows, row, lanes.load(rows, row) + gain * bias)
             row = _touch(gradient, row + gate_offset)
-            lanes.store(rows, row, lanes.add_scaled(lanes.load(rows, row), gain, gate))
+            lanes.store(rows, row, lanes.load(rows, row) + gain * gate)
 
 
 @inner_kernel
@@ -112,8 +112,8 @@ def _descend(network: Network, gradient: Gradient, rate: float, decay: float) ->
         slope, weights = lanes.load(gradient.rows, row), lanes.load(network.rows, row)
         square = lanes.dot(slope, slope) / lanes.WIDTH
         mean = gradient.rows_square[row] = max(0.98 * gradient.rows_square[row] + 0.02 * square, 0.25 * square)
-        weights = lanes.add_scaled(weights, f32(-rate * decay), weights)
-        lanes.store(network.rows, row, lanes.add_scaled(weights, f32(-rate / (math.sqrt(mean) + EPSILON)), slope))
+        weights += (-rate * decay) * weights
+        lanes.store(network.rows, row, weights + (-rate / (math.sqrt(mean) + EPSILON)) * slope)
         lanes.store(gradient.rows, row, lanes.zeros())
         gradient.marked[row] = 0
     gradient.touched[0] = 0

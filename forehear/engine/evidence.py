@@ -7,12 +7,12 @@ import numpy as np
 from forehear.config.preset import Preset
 from forehear.engine import counts, recall
 from forehear.engine.alphabets import Alphabets
-from forehear.engine.bits import exp2, log2
 from forehear.engine.keys import KEYS
 from forehear.engine.layout import Layout, spread, value_of
 from forehear.engine.situation import Ground, Rows
 from forehear.errors import InputError
 from forehear.jit import Floats, Ints, Records, f32, flag, i64, inner_kernel, lean_kernel
+from forehear.nn.fastmath import exp2, log2
 
 KEY_FEATURES = 2
 SHORT_FEATURES = recall.FEATURES + KEY_FEATURES  # these come first, then those of the long-term memory

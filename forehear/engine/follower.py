@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.engine import memory
-from forehear.engine.bits import exp2
 from forehear.engine.combine import BOTH
 from forehear.engine.memory import COLUMNS, MOST_QUARTERS, Memory, check_events
 from forehear.engine.mixed import MixedSystem, Mixer
@@ -16,6 +15,7 @@ from forehear.engine.situation import FIELDS, Rows, situate
 from forehear.engine.style import Style
 from forehear.errors import InputError
 from forehear.jit import Floats, Ints, f32, fixed, lean_kernel
+from forehear.nn.fastmath import exp2
 from forehear.signals import Bar, Key, Written
 from forehear.symbols import NAMES, Mode
 

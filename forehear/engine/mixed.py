@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.engine import counts, recall
-from forehear.engine.bits import log2, softmax
 from forehear.engine.combine import BOTH
 from forehear.engine.counts import Counts
 from forehear.engine.evidence import Evidence, Plan, Work, gather
 from forehear.engine.network import Activity, Network, forward
 from forehear.engine.situation import Rows
 from forehear.jit import Floats, f32, fixed, lean_kernel
+from forehear.nn.fastmath import log2, softmax
 
 FLOOR = 2.0**-12  # the probability spread evenly over all symbols, which bounds the surprise
 _gather, _follow, _count = fixed(gather), fixed(recall.follow), fixed(counts.count)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forehear.engine import counts, lanes, recall
+from forehear.engine import counts, recall
 from forehear.engine.combine import BOTH, LTM, STM
 from forehear.engine.evidence import SHORT_FEATURES, Evidence, Plan
 from forehear.jit import Floats, f32, i64, inner_kernel
+from forehear.nn import lanes
 
 
 class Network(NamedTuple):
@@ -51,8 +52,8 @@ def forward(network: Network, evidence: Evidence, activity: Activity) -> None:
     bias, gate = lanes.zeros(), lanes.zeros()
     for k in range(len(evidence.context)):
         row, gain = i64(evidence.context[k]), gains[len(cues) + k]
-        bias = lanes.add_scaled(bias, gain, lanes.load(rows, row))
-        gate = lanes.add_scaled(gate, gain, lanes.load(rows, row + network.gate_offset))
+        bias += gain * lanes.load(rows, row)
+        gate += gain * lanes.load(rows, row + network.gate_offset)
     candidates = features.shape[1]
     lanes.store(activity.hidden, candidates, gate)
     for side in range(BOTH + 1):
@@ -66,9 +67,9 @@ def forward(network: Network, evidence: Evidence, activity: Activity) -> None:
     for c in range(candidates):
         total = bias
         for cue in range(len(cues)):
-            total = lanes.add_scaled(total, gains[cue], lanes.load(rows, cues[cue, c]))
+            total += gains[cue] * lanes.load(rows, cues[cue, c])
         for feature in range(len(features)):
-            total = lanes.add_scaled(total, features[feature, c], lanes.load(rows, feature))
-        total = lanes.where_positive(total, total)
+            total += features[feature, c] * lanes.load(rows, feature)
+        total = lanes.maximum(total, 0.0)
         lanes.store(activity.hidden, c, total)
         activity.logits[BOTH, c] += lanes.dot(total, lanes.load(activity.hidden, candidates))

@@ -1,17 +1,16 @@
 """Accents, phrase ends, chunk starts and tonal centres in music, from a small recurrent network."""
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from forehear.engine.bits import exp2
 from forehear.engine.cues import ChordCues, NoteCues
 from forehear.engine.scored import Scored
-from forehear.jit import Floats, f32, inner_kernel, lean_kernel
+from forehear.nn.network import Model, Network
 from forehear.symbols import Mode
 
+BOUNDARY, ACCENT, CHUNK, CENTRES = range(4)  # the network's outputs; the last is the first of twelve
 STRESS = 0.19  # the log ratio of velocities that is heard as an accent in even playing: 97 against 80
 TAPER = 1.0  # log odds of a phrase end for each unit of log velocity regained by the next event
 
@@ -28,22 +27,16 @@ class Reading(NamedTuple):
 class Phrasing:
     """Reads each event once the next has begun, or the playing has stopped."""
 
-    def __init__(self, mode: Mode, weights: Mapping[str, Floats]) -> None:
+    def __init__(self, mode: Mode, model: Model) -> None:
         self._chords = mode == "chords"
         self._cues = ChordCues() if self._chords else NoteCues()
-        self._layers = weights["read"], weights["input"], weights["state"], weights["say"]
-        self._boundary_blend, self._accent_blend = weights["blend"].tolist()
-        width = weights["read"].shape[1]
-        self._heard, self._state, self._from_input, self._from_state = (
-            np.zeros(size * width, np.float32) for size in (2, 1, 3, 3)
-        )
-        self._said = np.zeros(weights["say"].shape[1], np.float32)
-        self._centres = self._said[3:]
+        self._network, self._odds = Network(model), np.zeros(model.outputs)
+        self._boundary_blend, self._accent_blend = model.arrays["blend"].tolist()
         self.reset()
 
     def reset(self) -> None:
         self._cues.reset()
-        self._state.fill(0)
+        self._network.reset()
         self._count, self._usual_surprise = 0, 0.0
         self._touch = _Touch()
 
@@ -52,13 +45,13 @@ class Phrasing:
         event, surprise = scored.event, scored.prediction.surprise
         following = (after.event.symbol, after.event.t) if after else (-1, end)
         cues = self._cues.step(event.symbol, float(event.t), float(end), following[0], float(following[1]))
-        _step(*self._layers, cues, self._heard, self._state, self._from_input, self._from_state, self._said)
+        self._odds = self._network.run(cues[None])[0]
         self._count += 1
         self._usual_surprise += (surprise - self._usual_surprise) / min(self._count, 16)
         ahead = after.prediction.surprise - self._usual_surprise if after else 0.0
         return (
-            self._said.item(0),
-            self._said.item(1),
+            self._odds.item(BOUNDARY),
+            self._odds.item(ACCENT),
             math.tanh((surprise - self._usual_surprise) / 4),
             math.tanh(ahead / 4),
         )
@@ -78,13 +71,12 @@ class Phrasing:
             boundary = _logistic(odds)
         if not self._chords:
             return Reading(accent, boundary, boundary, None)
-        centre = (self._cues.reference + int(self._centres.argmax())) % 12
-        return Reading(accent, boundary, _logistic(self._said.item(2)), centre)
+        centre = (self._cues.reference + int(self._odds[CENTRES:].argmax())) % 12
+        return Reading(accent, boundary, _logistic(self._odds.item(CHUNK)), centre)
 
     def warm(self) -> None:
-        cues = type(self._cues)().step(0, 0.0, 1.0, 0, 1.0)
-        arrays = self._heard, self._state, self._from_input, self._from_state, self._said
-        _step(*self._layers, cues, *(array.copy() for array in arrays))
+        type(self._cues)().step(0, 0.0, 1.0, 0, 1.0)
+        self._network.warm()
 
 
 class _Touch:
@@ -111,51 +103,3 @@ def _blend(weights: list[float], odds: float, surprise: float, ahead: float) -> 
 
 def _logistic(odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(odds / 2)
-
-
-@inner_kernel
-def _sigmoid(x: np.float32) -> np.float32:
-    return f32(1) / (f32(1) + exp2(x * f32(-1 / math.log(2))))
-
-
-@inner_kernel
-def _layer(weights: Floats, inputs: Floats, out: Floats) -> None:
-    """The last row of `weights` is the bias."""
-    rows = len(weights) - 1
-    for unit in range(len(out)):
-        out[unit] = weights[rows, unit]
-    for row in range(rows):
-        value = inputs[row]
-        if value != 0:
-            for unit in range(len(out)):
-                out[unit] += value * weights[row, unit]
-
-
-@lean_kernel
-def _step(
-    read: Floats,
-    input_gates: Floats,
-    state_gates: Floats,
-    say: Floats,
-    cues: Floats,
-    heard: Floats,
-    state: Floats,
-    from_input: Floats,
-    from_state: Floats,
-    said: Floats,
-) -> None:
-    """A rectified layer, a gated recurrent unit (Cho et al. 2014) and a layer over both, which `heard` holds."""
-    width = len(state)
-    _layer(read, cues, heard[:width])
-    for unit in range(width):
-        heard[unit] = max(heard[unit], 0)
-    _layer(input_gates, heard, from_input)
-    _layer(state_gates, state, from_state)
-    for unit in range(2 * width):
-        from_input[unit] = _sigmoid(from_input[unit] + from_state[unit])
-    reset, keep, fresh, carried = from_input, from_input[width:], from_input[2 * width :], from_state[2 * width :]
-    for unit in range(width):
-        fresh[unit] = f32(2) * _sigmoid(f32(2) * (fresh[unit] + reset[unit] * carried[unit])) - f32(1)
-    for unit in range(width):
-        heard[width + unit] = state[unit] = fresh[unit] + keep[unit] * (state[unit] - fresh[unit])
-    _layer(say, heard, said)

@@ -12,9 +12,9 @@ import numpy as np
 
 from forehear.config.preset import Kind
 from forehear.engine.alphabets import heights
-from forehear.engine.bits import exp2, log2
 from forehear.engine.situation import Rows
 from forehear.jit import Floats, Ints, Records, f32, i64, inner_kernel, lean_kernel
+from forehear.nn.fastmath import exp2, log2
 from forehear.symbols import NO_CHORD
 
 WINDOW = 256

@@ -8,7 +8,6 @@ from forehear.config.preset import Preset, Smoothing
 from forehear.engine import automaton, decay, smoothing
 from forehear.engine.alphabets import Alphabets
 from forehear.engine.automaton import Automaton
-from forehear.engine.bits import to_logs
 from forehear.engine.combine import ABSENT, BOTH, LTM, STM, Combination, Views, combine
 from forehear.engine.decay import Trace
 from forehear.engine.layout import AXES, Layout, spread, value_of
@@ -17,6 +16,7 @@ from forehear.engine.smoothing import OUTSIDE, SEEN, UNSEEN, Blend, Rule
 from forehear.engine.targets import Grid, Target, can_predict
 from forehear.errors import InputError
 from forehear.jit import Floats, Ints, flag, i64, inner_kernel, lean_kernel
+from forehear.nn.fastmath import to_logs
 
 POSITION_AXIS = AXES.index("position")
 AXIS_FIELDS = tuple(FIELDS.index(axis) for axis in AXES)

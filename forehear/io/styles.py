@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forehear.config.preset import Preset
-from forehear.engine import keys, lanes, recall
+from forehear.engine import keys, recall
 from forehear.engine.alphabets import Alphabets, heights
 from forehear.engine.counts import Counts
 from forehear.engine.evidence import Plan
@@ -16,6 +16,7 @@ from forehear.engine.network import Network
 from forehear.engine.style import Style, ground_of
 from forehear.errors import InputError
 from forehear.io import stored
+from forehear.nn import lanes
 
 KIND, VERSION = "style", 1
 RHYTHM = "rhythm."

@@ -62,7 +62,7 @@ def _example(path: Path) -> tuple[Observed, Ints] | None:
     if (chords == UNKNOWN).all():
         log.warning("%s: no note falls under a label, so the file is left out", path)
         return None
-    network, within = ChordNetwork(models.weights("chord-network").arrays), ChordSettings().decide_within
+    network, within = ChordNetwork(models.model("chord-network")), ChordSettings().decide_within
     scores, heard = np.empty((len(steps), NO_CHORD + 1), np.float32), 0
     for n, step in enumerate(steps):
         while heard < len(steps) and steps[heard].t_known < step.t + within:

@@ -6,7 +6,6 @@ from itertools import count as counter
 import numpy as np
 
 from forehear.engine import counts, recall
-from forehear.engine.bits import exp2, log2
 from forehear.engine.combine import BOTH
 from forehear.engine.counts import Counts
 from forehear.engine.descent import UNIT, Examples, descend, mean_surprise
@@ -15,6 +14,7 @@ from forehear.engine.mixed import Mixer
 from forehear.engine.network import Network
 from forehear.engine.situation import Rows
 from forehear.jit import Floats, Ints, Records, f32, i64, lean_kernel
+from forehear.nn.fastmath import exp2, log2
 
 Span = tuple[int, int]  # rows
 Versions = Sequence[Span]  # of one piece: with and without its metre, say

@@ -12,13 +12,13 @@ import numpy as np
 from forehear.config.preset import Preset
 from forehear.engine import weighted
 from forehear.engine.alphabets import Alphabets
-from forehear.engine.bits import exp2
 from forehear.engine.combine import ABSENT, BOTH, Combination, Views, combine
 from forehear.engine.layout import parse
 from forehear.engine.targets import Grid, Target, can_predict, targets_of
 from forehear.engine.viewpoints import BASIC
 from forehear.errors import InputError
 from forehear.jit import Bools, Floats, Ints, f32, i64, lean_kernel
+from forehear.nn.fastmath import exp2
 from forehear.offline.corpus import Corpus
 from forehear.offline.executor import LOCAL, Executor, cores
 from forehear.offline.folds import Fold, check_folds

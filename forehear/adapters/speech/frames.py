@@ -4,14 +4,14 @@ Nothing here depends on gain, and nothing remembers more than two seconds.
 """
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 from numpy.fft import rfft
 
 from forehear.adapters.pitch import HOP, PitchTracker
 from forehear.adapters.resample import RATE
-from forehear.jit import Floats, Ints, kernel, vector_kernel
+from forehear.jit import Floats, Ints, kernel
+from forehear.nn.network import Model, Network
 
 FRAME = HOP / RATE  # seconds
 
@@ -79,23 +79,18 @@ class Acoustics:
 class FrontEnd:
     """Audio at `RATE` to whole rows. Row k is centred on sample `k * HOP`, and comes `delay` samples after it."""
 
-    def __init__(self, network: Mapping[str, np.ndarray], low: float, high: float) -> None:
+    def __init__(self, model: Model, low: float, high: float) -> None:
         self._acoustics = Acoustics(low, high)
         self.delay = self._acoustics.delay + NETWORK_LAG * HOP
-        self._weights = network["entry"], network["layers"], network["dilations"], network["exit"]
-        layers, width, _ = network["layers"].shape
-        self._past = np.zeros((layers, 2 * int(network["dilations"].max()) + 1, width), np.float32)
-        self._steps = 0
+        self._network = Network(model)
         self._waiting: Floats = np.empty((0, len(MEASURED)))
         # A stream starts as if after a silence, so that its first sentence is heard like any other.
-        self._unwanted = 2 * int(network["dilations"].sum()) + self.delay // HOP
+        self._unwanted = model.reach + self.delay // HOP
         self.feed(np.zeros(self._unwanted * HOP, np.float32))
 
     def feed(self, samples: Floats) -> Floats:
         measured, inputs = self._acoustics.feed(samples)
-        verdicts = np.empty((len(inputs), len(JUDGED)))
-        _network(inputs, *self._weights, self._past, self._steps, verdicts)
-        self._steps += len(inputs)
+        verdicts = 0.5 + 0.5 * np.tanh(self._network.run(inputs) / 2, dtype=float)
         waiting = np.concatenate((self._waiting, measured))
         count = max(len(waiting) - NETWORK_LAG, 0)
         self._waiting = waiting[count:]
@@ -163,43 +158,3 @@ def _pitch_inputs(hz: Floats, periodicity: Floats, voice: Floats, inputs: Floats
         inputs[frame, BANDS + 3] = math.tanh(20 * step)
         inputs[frame, BANDS + 4] = 1.5 * math.tanh(2 * height)
     voice[0], voice[1], voice[2] = last, mean, left
-
-
-@vector_kernel
-def _affine(weights: Floats, values: Floats, out: Floats) -> None:
-    """The last column of `weights` is the bias. Four rows are summed at once, which shares the loads of `values`."""
-    last, size = len(weights) - 1, weights.shape[1] - 1
-    for row in range(0, last + 1, 4):
-        i, j, k = min(row + 1, last), min(row + 2, last), min(row + 3, last)
-        a = b = c = d = np.float32(0)
-        for n in range(size):
-            a += weights[row, n] * values[n]
-            b += weights[i, n] * values[n]
-            c += weights[j, n] * values[n]
-            d += weights[k, n] * values[n]
-        out[row], out[i] = a + weights[row, size], b + weights[i, size]
-        out[j], out[k] = c + weights[j, size], d + weights[k, size]
-
-
-@kernel
-def _network(
-    inputs: Floats, entry: Floats, layers: Floats, dilations: Ints, exit: Floats, past: Floats, step: int, out: Floats
-) -> None:
-    """Residual causal convolutions with three taps each. `past` is a ring of every layer's inputs."""
-    _, ring, width = past.shape
-    hidden, change, taps = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(3 * width, np.float32)
-    for frame in range(len(inputs)):
-        _affine(entry, inputs[frame], hidden)
-        for layer in range(len(layers)):
-            now = past[layer, (step + frame) % ring]
-            near = past[layer, (step + frame - dilations[layer]) % ring]
-            far = past[layer, (step + frame - 2 * dilations[layer]) % ring]
-            for n in range(width):
-                now[n] = hidden[n]
-                taps[n], taps[width + n], taps[2 * width + n] = far[n], near[n], hidden[n]
-            _affine(layers[layer], taps, change)
-            for n in range(width):
-                hidden[n] += max(change[n], np.float32(0))
-        _affine(exit, hidden, change)
-        for n in range(len(exit)):
-            out[frame, n] = 1 / (1 + math.exp(-change[n]))

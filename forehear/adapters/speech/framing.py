@@ -1,7 +1,6 @@
 """The stage that runs the front end, and stamps its rows with stream time."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from forehear.adapters.resample import RATE
 from forehear.adapters.speech.frames import FrontEnd
 from forehear.config.speech import SpeechSettings
 from forehear.jit import Floats
+from forehear.nn.network import Model
 from forehear.signals import Audio, Control
 from forehear.stage import Items, Stage
 
@@ -40,8 +40,8 @@ class Rows:
 class Framing(Stage):
     """`Audio` at `RATE` to `Rows`."""
 
-    def __init__(self, network: Mapping[str, Floats], settings: SpeechSettings) -> None:
-        self._new = lambda: FrontEnd(network, settings.lowest_hz, settings.highest_hz)
+    def __init__(self, model: Model, settings: SpeechSettings) -> None:
+        self._new = lambda: FrontEnd(model, settings.lowest_hz, settings.highest_hz)
         self._front: FrontEnd | None = None
         self._origin, self._count = 0.0, 0
 

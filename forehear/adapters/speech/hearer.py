@@ -4,13 +4,14 @@ They are given no spectrum, which would tell them the words.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from forehear.adapters.speech.frames import BREAK, EMPHASIS, FINAL, HZ, LEVEL, NUCLEUS, ONSET, SPEECH, STRESS, WORD_END
 from forehear.adapters.speech.shape import Shape
 from forehear.jit import Floats, kernel
+from forehear.nn.network import Model, Network
 
 ACCENT_TYPES = ("H*L", "L*H", "H*", "L*")
 BOUNDARY_TYPES = ("L%", "H%", "L-", "H-")
@@ -19,9 +20,6 @@ VERDICTS = ("accent", "boundary", *ACCENT_TYPES, *BOUNDARY_TYPES)
 STEPS, STRIDE, BEFORE = 62, 2, 66  # the view takes every second frame, from this many before the nucleus's middle
 VERDICT_COLUMNS = (NUCLEUS, ONSET, WORD_END, STRESS, FINAL, BREAK)
 CHANNELS = 6 + len(VERDICT_COLUMNS)
-# The steps that each output of the two convolutions takes in.
-FIRST_TAPS = 2 * np.arange(30)[:, None] + np.arange(4)
-SECOND_TAPS = 2 * np.arange(14)[:, None] + np.arange(4)
 FEATURE_LIMIT = 4.0  # spreads
 
 
@@ -53,24 +51,17 @@ def _view(
 
 
 class Hearer:
-    """Several networks, trained apart, whose log odds are averaged. Each array's first axis runs over them."""
+    """The shipped network's verdicts on a syllable."""
 
-    def __init__(self, arrays: Mapping[str, Floats], features: Sequence[str]) -> None:
-        self._arrays, self._features = arrays, features
+    def __init__(self, model: Model) -> None:
+        self._network, self._features = Network(model), model.facts["features"]
+        self._mean, self._spread = model.arrays["mean"], model.arrays["spread"]
 
     def chances(self, seen: Floats, features: Mapping[str, float]) -> dict[str, float]:
         """A chance for each of the `VERDICTS`. Those of the types are given that there is an accent or a boundary."""
-        arrays = self._arrays
-        values = (np.array([features[name] for name in self._features], np.float32) - arrays["mean"]) / arrays["spread"]
-        hidden = np.maximum(self._layer("first", seen.take(FIRST_TAPS, 0).reshape(len(FIRST_TAPS), -1)), 0)
-        count = len(hidden)
-        hidden = np.maximum(self._layer("second", hidden.take(SECOND_TAPS, 1).reshape(count, len(SECOND_TAPS), -1)), 0)
-        hidden = self._layer("join", hidden.reshape(count, 1, -1))
-        hidden += self._layer("features", values.clip(-FEATURE_LIMIT, FEATURE_LIMIT)[None])
-        odds = np.exp(self._layer("exit", np.maximum(hidden, 0)).sum(axis=(0, 1), dtype=float) / count).tolist()
+        values = (np.array([features[name] for name in self._features], np.float32) - self._mean) / self._spread
+        inputs = np.concatenate((seen.ravel(), values.clip(-FEATURE_LIMIT, FEATURE_LIMIT)))
+        odds = np.exp(self._network.run(inputs[None])[0], dtype=float).tolist()
         types = odds[2 : 2 + len(ACCENT_TYPES)], odds[2 + len(ACCENT_TYPES) :]
         chances = [each / (1 + each) for each in odds[:2]] + [each / sum(group) for group in types for each in group]
         return dict(zip(VERDICTS, chances, strict=True))
-
-    def _layer(self, name: str, values: Floats) -> Floats:
-        return values @ self._arrays[f"{name}.weight"] + self._arrays[f"{name}.bias"]

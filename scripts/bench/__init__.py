@@ -1,0 +1,1 @@
+"""Timings, each against a baseline in the same run."""

@@ -1,0 +1,1 @@
+"""Training material: public corpora, and what is made up or rendered from them."""

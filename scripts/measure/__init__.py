@@ -1,0 +1,1 @@
+"""Accuracy, on music and speech that no shipped model has learned from."""

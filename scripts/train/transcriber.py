@@ -1,0 +1,134 @@
+"""The network that finds notes in polyphonic sound."""
+
+import math
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from forehear.adapters.polyphony import DELAY
+from forehear.adapters.spectra import BANDS, HOP, KEYS, LOWEST, PLANES, RATE, SPLIT, Spectra
+from scripts.data.rendering import instruments, scenes
+from scripts.train.graph import Graph, Value
+from scripts.train.job import Job
+from scripts.train.loop import fit
+
+STEM, WIDTH, SPREAD = 48, 32, 16  # channels: of the first layer, of the rest, and of what keys hear of each other
+KNOTS = 8  # a bias is smooth across the keyboard, so that no key can learn its own samples
+PACES = (0.1, 0.02)  # of the two running means that carry the context
+BLOCKS = ((0, 1, 2), (0, 2, 4), (0, 3, 6), (0, 1, 8))  # the frames that each block looks back to
+INTERVALS = (-12, 12, -19, 19, -24, 24, -28, -7, 7, -1, 1, -12, -31, -5)  # that the channels of `across` start on
+SCENE = 400  # frames
+CROP, BATCH = 100, 4
+SCENES, STEPS = 6000, 10_000
+LEAD = 0.008  # a key is struck this long before its sound reaches a microphone a few metres away
+LEVELS = 100  # steps to a unit, in stored frames
+
+
+def targets(notes: np.ndarray) -> np.ndarray:
+    """For each frame and key: nearness to an onset, whether it sounds, and the velocity."""
+    times = (np.arange(SCENE) + 1) * HOP / RATE - DELAY + LEAD
+    out = np.zeros((SCENE, 3, KEYS))
+    for onset, end, pitch, velocity in notes:
+        key, near = int(pitch) - LOWEST, 1 - np.abs(times - onset) * RATE / HOP / 2
+        out[:, 0, key] = np.maximum(out[:, 0, key], near)
+        out[(times >= onset) & (times < end), 1, key] = 1
+        out[near > 0, 2, key] = velocity / 127
+    return out
+
+
+class Scenes:
+    """Rendered scenes on disk, made as training goes."""
+
+    def __init__(self, job: Job) -> None:
+        self.studio = scenes.Studio(job.data / "train", instruments.orchestra(job.work / "instruments"))
+        path = job.work / "scenes.bin"
+        shape = (job.count(SCENES), SCENE, PLANES * BANDS + 3 * KEYS)
+        self.rows = np.memmap(path, np.uint8, "r+" if path.exists() else "w+", shape=shape)
+
+    def scene(self, number: int) -> np.ndarray:
+        rows = self.rows[number]
+        if not rows[-1].any():
+            rng = np.random.default_rng(number)
+            samples, notes = self.studio.record(rng, SCENE * HOP / RATE)
+            frames = Spectra(peak=samples.var() * 10 ** rng.uniform(-2, 1.5) * (rng.random() < 0.6)).feed(samples)
+            both = np.hstack([frames.reshape(SCENE, -1), targets(notes).reshape(SCENE, -1)])
+            rows[:] = np.clip(np.rint(both * LEVELS), 0, 255)
+        return rows
+
+    def batch(self, rng: np.random.Generator, count: int) -> tuple[torch.Tensor, ...]:
+        crops, fresh, music = [], [], []
+        for number in rng.integers(count, size=BATCH):
+            rows, start = self.scene(number), np.clip(rng.integers(-60, SCENE - CROP + 30), 0, SCENE - CROP)
+            crops.append(rows[start : start + CROP])
+            fresh.append(start == 0)
+            music.append(rows[:, PLANES * BANDS :].any())
+        both = torch.from_numpy(np.stack(crops, 1)).float() / LEVELS
+        frames, wanted = both[..., : PLANES * BANDS], both[..., PLANES * BANDS :]
+        counted = (torch.arange(CROP)[:, None] >= 8) | torch.tensor(fresh)
+        wanted = wanted.reshape(CROP, BATCH, 3, KEYS).permute(2, 0, 1, 3).contiguous()
+        return frames, wanted, counted.float(), torch.tensor(music).float()
+
+
+def taps() -> np.ndarray:
+    """What each key sees of the spectra: the bands around its partials, and around those of its likely confusions."""
+
+    def near(harmonics: tuple[float, ...], steps: tuple[int, ...]) -> list[int]:
+        return [round(12 * SPLIT * math.log2(h) + 0.04 * h) + step for h in harmonics for step in steps]
+
+    long = near((1 / 3, 1 / 2, 1, 1.5, 2, 3, 4, 5, 6, 7, 8), (-1, 0, 1)) + near((1, 2, 3), (-3, -2, 2, 3))
+    long += near((2 / 3, 2.5, 9, 10, 11, 12), (0,))
+    short = near((1 / 2, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8), (0,)) + near((1, 2), (-3, 3))
+    rise = near((1, 2, 3, 4, 5), (-1, 0, 1)) + near((1 / 3, 1 / 2, 1.5, 2.5, 6, 7, 8, 9, 10), (0,))
+    rise += near((1, 2, 3), (-3, 3))
+    planes, offsets = np.array([(plane, each) for plane, own in enumerate((long, short, rise)) for each in own]).T
+    bands = 1 + SPLIT * np.arange(KEYS)[:, None] + offsets
+    return np.where((bands >= 0) & (bands < BANDS), planes * BANDS + bands, -1)
+
+
+def design() -> Graph:
+    """A row for each key, and all share their weights."""
+    graph = Graph(PLANES * BANDS)
+
+    def block(n: int, x: Value) -> Value:
+        return graph.add(f"block{n}", x, graph.dense(f"conv{n}", x.ago(*BLOCKS[n]), WIDTH, knots=KNOTS))
+
+    def across(n: int, x: Value) -> Value:
+        heard = graph.across(f"intervals{n}", graph.dense(f"narrow{n}", [x], SPREAD, knots=KNOTS))
+        graph.tables[heard.name].data[KEYS - 1 + np.array(INTERVALS), np.arange(len(INTERVALS))] += 0.7
+        return graph.add(f"across{n}", x, graph.dense(f"widen{n}", [heard], WIDTH, relu=False))
+
+    stem = graph.dense("stem", [graph.gather("taps", graph.input, taps())], STEM, knots=KNOTS)
+    x = block(1, across(0, block(0, graph.dense("join", stem.ago(0, 1), WIDTH, knots=KNOTS))))
+    now = graph.dense("summary", [graph.pool("pool", x)], WIDTH)
+    context = graph.dense(
+        "context", [now, *(graph.smooth(f"mean{n}", now, pace) for n, pace in enumerate(PACES))], WIDTH
+    )
+    x = graph.add("advised", x, graph.dense("advice", [context], WIDTH, relu=False))
+    keys = graph.dense("notes", [block(3, across(1, block(2, x)))], 3, relu=False)
+    graph.outputs = [keys, graph.dense("music", [context], 1, relu=False)]
+    first = graph.parts["stem"].weight.data
+    first[:] = 3 * (first - first.mean(1, keepdim=True))  # deaf to the overall level
+    graph.parts["notes"].bias.data[:] = torch.tensor([-5.0, -3, 0.5])
+    return graph
+
+
+def losses(graph: Graph, frames, wanted, counted, music) -> torch.Tensor:
+    layers = graph(frames)
+    out, gate = layers["notes"].permute(3, 0, 1, 2), layers["music"][..., 0, 0]
+    entropy, weight = functional.binary_cross_entropy_with_logits, counted[:, :, None]
+    onset = entropy(out[0], wanted[0], weight * (1 + wanted[0]))
+    sounding = entropy(out[1], wanted[1], weight)
+    velocity = (wanted[0] * weight * (out[2] - wanted[2]) ** 2).mean()
+    sure = torch.where(music > 0, wanted[0].amax(2).cummax(0)[0], 2.0)  # music counts once a note has been struck
+    return torch.stack([onset, 0.25 * sounding, velocity, 0.01 * entropy(gate, music.expand_as(gate), counted * sure)])
+
+
+def train(job: Job) -> None:
+    torch.manual_seed(0)
+    material, graph, steps = Scenes(job), design(), job.count(STEPS)
+    counts = (min(len(material.rows), 40 + step * 2 // 3) for step in range(steps))
+    batches = (material.batch(np.random.default_rng([1, step]), count) for step, count in enumerate(counts))
+    checkpoint = job.work / "transcriber.checkpoint"
+    fit(graph, batches, lambda batch: losses(graph, *batch), steps=steps, rate=0.012, clip=0.15, checkpoint=checkpoint)
+    graph.save(job.weights("transcriber"), "transcriber")
