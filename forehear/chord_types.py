@@ -1,6 +1,34 @@
-"""Any set of pitch classes as one of the 13 chord types (Hedges 2017, 4.6.2)."""
+"""The 13 chord types (Hedges 2017, 4.6.2): their tones, and the type of any set of pitch classes."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Tones(NamedTuple):
+    """Semitones above the root."""
+
+    essential: tuple[int, ...]  # what the type stands for; any other note is a tension
+    usual: tuple[int, ...]  # what to expect of a chord that is known only by its type
+
+
+def _plain(*tones: int) -> Tones:
+    return Tones(tones, tones)
+
+
+CHORD_TONES = {
+    "7": _plain(0, 4, 7, 10),
+    "maj": _plain(0, 4, 7),
+    "maj6": _plain(0, 4, 7, 9),
+    "min7": _plain(0, 3, 7, 10),
+    "min": _plain(0, 3, 7),
+    "dim": _plain(0, 3, 6),
+    "halfdim": _plain(0, 3, 6, 10),
+    "min#5": _plain(0, 3, 8),
+    "aug": _plain(0, 4, 8),
+    "alt": Tones((0, 4, 8, 10), (0, 4, 10)),  # its fifth is altered either way
+    "sus": Tones((0, 7), (0, 5, 7)),
+    "special": Tones((0,), (0, 7)),
+}
 
 
 def chord_type(intervals: Iterable[int]) -> str:

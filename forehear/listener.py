@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from importlib import import_module
-from typing import get_args
+from typing import Any, get_args
 
 from forehear.chains import structure
 from forehear.config.settings import Settings
@@ -125,7 +125,7 @@ class Listener:
         if not self.now <= (time := signal.t_known) < math.inf:
             signal, time = self.admit(signal), self.now
         self.now = time
-        messages = self._chain.feed(signal)
+        messages = _messages(self._chain.feed(signal))
         if isinstance(signal, Audio):
             messages += self.advance(signal.end)
         return messages
@@ -135,8 +135,13 @@ class Listener:
         if not math.isfinite(time):
             raise InputError(f"{self.stream}: a time must be a finite number of seconds, not {time}")
         self.now = max(self.now, time)
-        return self._chain.advance(self.now)
+        return _messages(self._chain.advance(self.now))
 
     def close(self) -> list[Message]:
         """End the input, and give all that is pending."""
-        return self._chain.close(self.now)
+        return _messages(self._chain.close(self.now))
+
+
+def _messages(items: list[Any]) -> list[Message]:
+    """Signals that no stage took for its own end here."""
+    return [item for item in items if isinstance(item, Message)] if items else items

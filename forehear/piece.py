@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from forehear.signals import Bar, Chord, Key, Note, Release, Signal, Syllable, Written
-from forehear.symbols import Mode, chord_parts
+from forehear.modes import MODES
+from forehear.signals import Bar, Key, Note, Release, Signal, Syllable, Written
+from forehear.symbols import Mode
 
 Medium = Literal["midi", "audio", "symbols"]
 
@@ -35,20 +36,16 @@ class Piece:
         """The piece as if it were played."""
         onsets = self.onsets.tolist()
         for n, (symbol, t, end) in enumerate(zip(self.symbols.tolist(), onsets, self.ends.tolist(), strict=True)):
-            bar = None
-            if self.positions is not None and self.bar_lengths is not None:
-                bar = Bar(float(self.positions[n]), float(self.bar_lengths[n]))
-            if self.mode == "chords":
-                yield Chord(t, t, *chord_parts(symbol), bar=bar, key=self.key)
-            elif self.mode == "melody":
-                written = None
-                if self.quarter:
-                    ioi = (t - onsets[n - 1]) / self.quarter if n else None
-                    phrase_start = None if self.phrase_starts is None else bool(self.phrase_starts[n])
-                    written = Written((end - t) / self.quarter, ioi, phrase_start)
-                yield Note(t, t, symbol, bar=bar, key=self.key, written=written)
-            else:
-                yield Syllable(t, t, symbol)
+            event = MODES[self.mode].event(t, symbol)
+            if not isinstance(event, Syllable):
+                event.key = self.key
+                if self.positions is not None and self.bar_lengths is not None:
+                    event.bar = Bar(float(self.positions[n]), float(self.bar_lengths[n]))
+            if isinstance(event, Note) and self.quarter:
+                ioi = (t - onsets[n - 1]) / self.quarter if n else None
+                phrase_start = None if self.phrase_starts is None else bool(self.phrase_starts[n])
+                event.written = Written((end - t) / self.quarter, ioi, phrase_start)
+            yield event
             if n + 1 == len(onsets) or end < onsets[n + 1] - 1e-9:
                 yield Release(end, end)
 

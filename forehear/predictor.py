@@ -13,9 +13,9 @@ from forehear.errors import InputError
 from forehear.io.styles import load_style
 from forehear.jit import Floats
 from forehear.models import FOLDER
+from forehear.modes import MODES
 from forehear.signals import Bar
-from forehear.spelling import parse_chord, parse_pitch
-from forehear.symbols import NAMES, Mode, chord_index
+from forehear.symbols import NAMES, Mode
 
 
 def find_style(name: str | os.PathLike[str]) -> Style:
@@ -76,13 +76,8 @@ class Predictor(Follower):
 
     def _index(self, symbol: str | int) -> int:
         if isinstance(symbol, str):
-            if self.mode == "chords":
-                return chord_index(*parse_chord(symbol))
-            if self.mode == "melody":
-                return parse_pitch(symbol)
-            if symbol in NAMES[self.mode]:
-                return NAMES[self.mode].index(symbol)
-        elif self.mode == "melody" and isinstance(symbol, Integral) and 0 <= symbol < len(NAMES[self.mode]):
+            return MODES[self.mode].parse(symbol)
+        if self.mode == "melody" and isinstance(symbol, Integral) and 0 <= symbol < len(NAMES[self.mode]):
             return int(symbol)
         raise InputError(f"{symbol!r} is no symbol of {self.mode} mode; one looks like {NAMES[self.mode][12]!r}")
 

@@ -3,6 +3,7 @@
 Times are seconds from the start of the stream. `t` is when a thing happened and `t_known` when that was decided.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -75,6 +76,13 @@ class Control(Input):
 
     action: Action
     value: str | bool | None = None
+
+
+@dataclass(slots=True)
+class Tick(Input):
+    """A tick of MIDI clock. A stage that holds notes back lowers `undecided` to the onset of the earliest."""
+
+    undecided: float = math.inf
 
 
 @dataclass(slots=True)

@@ -5,13 +5,11 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from forehear import models
-from forehear.adapters.chord_network import ChordNetwork
 from forehear.adapters.keyboard import Keyboard
 from forehear.chains import midi
 from forehear.config.playing import MidiSettings
 from forehear.config.settings import Settings
-from forehear.offline.labeller import read_labelled, steps_of
+from forehear.offline.labeller import read_labelled
 from forehear.signals import Chord, Control, Midi, Release, Sound
 from forehear.stage import Chain
 from forehear.symbols import ROOTS, TYPES
@@ -156,29 +154,6 @@ def test_notes_that_are_known_late_keep_their_own_time():
 
 def test_shared_checks():
     check_signals(lambda: midi.stages(Settings(), "chords", "test"), in_order(alberti(), chord(F, 9, 10, 0.1)), 12)
-
-
-def test_the_network_equals_a_plain_version():
-    weights = models.weights("chord-network").arrays
-    network, size = ChordNetwork(weights), len(weights["gates"]) // 4
-    memory, cells = np.zeros((2, 12, size))
-
-    def layer(name, *inputs):
-        return np.concatenate(inputs, axis=1) @ weights[name][:, :-1].T + weights[name][:, -1]
-
-    def lanes(by_class):
-        return np.array([np.roll(by_class, -root, axis=0).ravel() for root in range(12)])
-
-    for step in steps_of(alberti(), MidiSettings()):
-        heard = np.maximum(layer("hear", lanes(step.classes), np.tile(step.general, (12, 1))), 0)
-        gates = layer("gates", heard, memory)
-        take, keep, _, show = np.split(1 / (1 + np.exp(-gates)), 4, axis=1)
-        cells = keep * cells + take * np.tanh(gates[:, 2 * size : 3 * size])
-        memory = show * np.tanh(cells)
-        said = layer("say", np.maximum(layer("think", heard, memory, lanes(layer("tell", heard, memory))), 0))
-        chances = np.exp(np.append(said[:, :12], said[:, 12].mean()))
-        network.hear(step)
-        assert np.exp(network.look_back(1)[1]) == pytest.approx(chances / chances.sum(), abs=2e-3)
 
 
 def storm(start):

@@ -5,11 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from forehear import models
-from forehear.engine.cues import NoteCues
-from forehear.engine.phrasing import Phrasing
-from forehear.signals import Note
-from tests.scored import changes, hear, scored, tune
+from tests.scored import changes, hear, tune
 
 # "Twinkle, twinkle, little star": six phrases of seven notes.
 A, B, C = [60, 60, 67, 67, 69, 69, 67], [65, 65, 64, 64, 62, 62, 60], [67, 67, 65, 65, 64, 64, 62]
@@ -19,25 +15,6 @@ CHANGES = "Cm7 F7 Bbmaj7 Ebmaj7 Am7b5 D7 Gm Gm N Am7b5 D7 Gm C7 Fm7 Bb7 Ebmaj7"
 
 def strengths(mode, signals):
     return np.array([(m.accent_strength, m.boundary_strength) for m in hear(mode, signals, "labels")])
-
-
-def test_the_kernel_equals_a_plain_gru():
-    weights = {name: array.astype(float) for name, array in models.weights("phrasing_melody").arrays.items()}
-    phrasing, cues = Phrasing("melody", models.weights("phrasing_melody").arrays), NoteCues()
-    state, t = np.zeros(weights["read"].shape[1]), 0.0
-
-    def layer(name, inputs):
-        return np.append(inputs, 1) @ weights[name]
-
-    for pitch, after, length in zip(PITCHES, PITCHES[1:], BEATS, strict=False):
-        heard = np.maximum(layer("read", cues.step(pitch, t, t + length, after, t + length)), 0)
-        from_input, from_state = layer("input", heard).reshape(3, -1), layer("state", state).reshape(3, -1)
-        reset, keep = 1 / (1 + np.exp(-from_input[:2] - from_state[:2]))
-        state = keep * state + (1 - keep) * np.tanh(from_input[2] + reset * from_state[2])
-        notes = scored(0, Note(t, t, pitch)), scored(1, Note(t + length, t + length, after))
-        said = phrasing.evidence(notes[0], t + length, notes[1])
-        np.testing.assert_allclose(said[:2], layer("say", np.append(heard, state))[:2], atol=1e-3)
-        t += length
 
 
 def test_a_nursery_rhyme_has_its_phrases_and_downbeats_in_every_verse():

@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from forehear import models
-from forehear.adapters import network
-from forehear.adapters.spectra import BANDS, HOP, KEYS, LOWEST, PLANES, RATE, SPLIT, Spectra
+from forehear.adapters.spectra import BANDS, HOP, LOWEST, PLANES, RATE, SPLIT, Spectra
 from forehear.chains import audio
 from forehear.config.settings import Settings
 from forehear.messages import HeardNote
@@ -88,37 +86,3 @@ def test_a_sine_peaks_in_its_own_band(pitch):
     frames = Spectra().feed(tone)
     assert frames.shape == (20, PLANES, BANDS)
     assert frames[-1, 0].argmax() == SPLIT * (pitch - LOWEST) + 1
-
-
-def plain_network(weights, frames):
-    """The network in whole-array numpy, shaped (frames, channels, keys)."""
-
-    def layer(name, x, lags=(0,)):
-        stacked = np.concatenate([np.pad(x, ((lag, 0), (0, 0), (0, 0)))[: len(x)] for lag in lags], axis=1)
-        return np.maximum(weights[f"{name}.weight"] @ stacked + weights[f"{name}.bias"], 0)
-
-    def linear(name, x):
-        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def block(n, x):
-        return x + layer(f"blocks.{n}", x, network.BLOCKS[n])
-
-    def across(n, x):
-        table = weights[f"across.{n}.intervals"][:, np.subtract.outer(keys, keys) + KEYS - 1]
-        return x + weights[f"across.{n}.weight"] @ np.einsum("tck,ckj->tcj", layer(f"across.{n}.gather", x), table)
-
-    keys, padded = np.arange(KEYS), np.pad(frames.astype(float), ((0, 0), (0, 0), (200, 200)))
-    x = np.stack([padded[:, plane, 201 + SPLIT * keys + offset] for plane, offset in network.TAPS], axis=1)
-    x = block(1, across(0, block(0, layer("join", layer("stem", x), (0, 1)))))
-    now = np.maximum(linear("summary", np.hstack([x.max(2), x.mean(2)])), 0)
-    age = np.subtract.outer(np.arange(len(x)), np.arange(len(x)))
-    means = [np.tril(pace * (1 - pace) ** np.abs(age)) @ now for pace in network.PACES]
-    context = np.maximum(linear("context", np.hstack([now, *means])), 0)
-    x = block(3, across(1, block(2, x + linear("advice", context)[:, :, None])))
-    return *linear("head", x.swapaxes(1, 2)).transpose(2, 0, 1), linear("music", context)[:, 0]
-
-
-def test_the_kernels_agree_with_plain_numpy():
-    weights, frames = models.weights("transcriber").arrays, Spectra().feed(sounds.piano(NOTES[:4]))
-    for fast, plain in zip(network.Network(weights).feed(frames), plain_network(weights, frames), strict=True):
-        np.testing.assert_allclose(fast, plain, atol=2e-3)

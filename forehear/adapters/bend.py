@@ -2,7 +2,8 @@
 
 import math
 
-CENTRE = 8192
+from forehear.music.midi import BEND_CENTRE
+
 USUAL_RANGE, MPE_RANGE = 2.0, 48.0  # semitones to either end of the wheel
 SETTLES = 0.1  # seconds at one semitone; the widest vibrato stays at its edge for less
 HOLD = 0.6  # semitones from the settled one before it is left, so that a quarter tone does not flicker
@@ -27,7 +28,7 @@ class Bend:
         return self.arrived + SETTLES
 
     def move(self, t: float, value: int) -> None:
-        before, self.semitones = self.heading, self.range * (value - CENTRE) / CENTRE
+        before, self.semitones = self.heading, self.range * (value - BEND_CENTRE) / BEND_CENTRE
         if self.heading == self.settled:
             self.arrived = math.inf
         elif (

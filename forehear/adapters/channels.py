@@ -4,9 +4,9 @@ import math
 
 from forehear.adapters.bend import MPE_RANGE, USUAL_RANGE, Bend
 from forehear.config.playing import MidiSettings
+from forehear.music import midi
 from forehear.stage import INSTANT
 
-DATA_ENTRY, DATA_ENTRY_FINE, TIMBRE, NRPN_FINE, NRPN, RPN_FINE, RPN = 6, 38, 74, 98, 99, 100, 101
 BEND_RANGE, MPE_ZONE, NO_PARAMETER = (0, 0), (0, 6), (127, 127)  # registered parameters
 LOWER_MANAGER, UPPER_MANAGER = 0, 15
 
@@ -39,16 +39,16 @@ class Channels:
 
     def control(self, t: float, channel: int, number: int, value: int) -> None:
         parameter = self._parameters[channel]
-        if number == TIMBRE:
+        if number == midi.TIMBRE:
             self._coloured[channel] = t
-        elif number in (RPN, RPN_FINE):
-            self._parameters[channel] = (value, parameter[1]) if number == RPN else (parameter[0], value)
-        elif number in (NRPN, NRPN_FINE):
+        elif number in (midi.RPN, midi.RPN_FINE):
+            self._parameters[channel] = (value, parameter[1]) if number == midi.RPN else (parameter[0], value)
+        elif number in (midi.NRPN, midi.NRPN_FINE):
             self._parameters[channel] = NO_PARAMETER
-        elif number == DATA_ENTRY and parameter == MPE_ZONE and channel in (LOWER_MANAGER, UPPER_MANAGER):
+        elif number == midi.DATA_ENTRY and parameter == MPE_ZONE and channel in (LOWER_MANAGER, UPPER_MANAGER):
             self._declare(channel, min(value, 15))
-        elif number in (DATA_ENTRY, DATA_ENTRY_FINE) and parameter == BEND_RANGE:
-            semitones = value if number == DATA_ENTRY else int(self.bends[channel].range) + min(value, 99) / 100
+        elif number in (midi.DATA_ENTRY, midi.DATA_ENTRY_FINE) and parameter == BEND_RANGE:
+            semitones = value if number == midi.DATA_ENTRY else int(self.bends[channel].range) + min(value, 99) / 100
             manager = self.managers[channel]
             for each in {channel} if manager == channel else set(self.members(manager)) - {manager}:
                 self.bends[each].range = semitones

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from forehear.adapters.steps import Step
-from forehear.jit import Floats, lean_kernel
+from forehear.jit import Floats, f32, lean_kernel
 from forehear.nn.fastmath import exp2
 from forehear.nn.network import Model, Network
 from forehear.symbols import NO_CHORD
@@ -20,7 +20,7 @@ HEADS = 3
 NOW, STAYED, EARLIER = range(HEADS)
 LABELS = NO_CHORD + 1
 KEPT = 64  # steps; they come at least 35 ms apart, and no decision may take over 2 s
-ONE, LOG2_E = np.float32(1), np.float32(math.log2(math.e))
+ONE, LOG2_E = f32(1), f32(math.log2(math.e))
 
 
 @lean_kernel
@@ -36,7 +36,7 @@ def _probabilities(scores: Floats, said: Floats) -> None:
         out[NO_CHORD] = none
         if head == STAYED:
             for label in range(LABELS):
-                out[label] = ONE / (ONE + exp2(-LOG2_E * out[label]))
+                out[label] = ONE / (ONE + exp2(out[label] * -LOG2_E))
             continue
         for label in range(LABELS):
             top = max(top, out[label])

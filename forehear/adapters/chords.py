@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from forehear.adapters.colour import ESSENTIAL, Colour
+from forehear.adapters.colour import Colour
 from forehear.adapters.labeller import Labeller
 from forehear.adapters.steps import Step
-from forehear.chord_types import chord_type
-from forehear.signals import Chord, Control, Release, Sound
+from forehear.chord_types import CHORD_TONES, chord_type
+from forehear.signals import Chord, Control, Release, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 from forehear.symbols import NO_CHORD, TYPES, chord_parts
 
@@ -26,11 +26,6 @@ class Chords(Stage):
         self._current: int | None = None
         self._latest = 0.0  # the time of the last thing said
         self._quiet_since = self._rest = math.inf
-
-    @property
-    def undecided(self) -> float:
-        """The onset of the earliest notes that may yet turn out to start a chord."""
-        return self._pending[0].t if self._pending else math.inf
 
     def feed(self, item: Any) -> Items:
         out: list[Any] = [item]
@@ -52,6 +47,8 @@ class Chords(Stage):
             out = [*self.close(item.t), item]
             if item.action == "piece":
                 self._colour.forget()
+        elif type(item) is Tick and self._pending:
+            return (Tick(item.t, min(item.undecided, self._pending[0].t)),)
         else:
             return out
         self._watch(item.t_known)
@@ -106,7 +103,7 @@ class Chords(Stage):
     def _chord(self, symbol: int, steps: list[Step], confidence: float, now: float) -> Chord:
         """Its pitches are the keys down at its onset, and later notes that belong to it or are still held."""
         first, (root, kind) = steps[0], chord_parts(symbol)
-        tones = ESSENTIAL[symbol % 12] if symbol != NO_CHORD else range(12)
+        tones = CHORD_TONES[kind].essential if symbol != NO_CHORD else range(12)
         notes = {*first.struck, *(pitch for step in steps for pitch in step.struck if (pitch - root) % 12 in tones)}
         pitches = tuple(sorted(notes.union(steps[-1].held)))
         self._current, self._latest = symbol, max(self._latest, first.t)

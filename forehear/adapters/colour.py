@@ -5,25 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from forehear.chord_types import CHORD_TONES
 from forehear.jit import Floats
-from forehear.symbols import NO_CHORD
+from forehear.symbols import NO_CHORD, TYPES
 
-# The semitones above the root that each type stands for, in the order of `TYPES`. Any other note is a tension.
-ESSENTIAL = (
-    (0, 4, 7, 10),
-    (0, 4, 7),
-    (0, 4, 7, 9),
-    (0, 3, 7, 10),
-    (0, 3, 7),
-    (0, 3, 6),
-    (0, 3, 6, 10),
-    (0, 3, 8),
-    (0, 4, 8),
-    (0, 4, 8, 10),
-    (0, 7),
-    (0,),
-)
-TENSIONS = [[interval for interval in range(12) if interval not in tones] for tones in ESSENTIAL]
+TENSIONS = [[step for step in range(12) if step not in CHORD_TONES[kind].essential] for kind in TYPES[:-1]]
 ADAPTING = 0.1  # the share of the player's habits for a type that its latest chord replaces
 
 

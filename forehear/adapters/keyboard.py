@@ -4,16 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from forehear.adapters.bend import CENTRE
 from forehear.adapters.channels import Channels
 from forehear.config.playing import MidiSettings
-from forehear.signals import Control, KeyDown, KeyUp, Midi, Sound
+from forehear.music import midi
+from forehear.signals import Control, KeyDown, KeyUp, Midi, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
-
-NOTE_OFF, NOTE_ON, CONTROLLER, PITCH_BEND, SYSTEM = 0x80, 0x90, 0xB0, 0xE0, 0xF0
-SONG_POSITION, TICK, START, CONTINUE, STOP, RESET = 0xF2, 0xF8, 0xFA, 0xFB, 0xFC, 0xFF
-TRANSPORT = frozenset({SONG_POSITION, TICK, START, CONTINUE, STOP})
-SUSTAIN, SOSTENUTO, ALL_SOUND_OFF, RESET_CONTROLLERS, ALL_NOTES_OFF = 64, 66, 120, 121, 123
 
 # Sequencers may end a note just after they start its repeat. A note-off this soon belongs to the earlier note.
 OVERLAP = 0.03
@@ -54,13 +49,13 @@ class Keyboard(Stage):
                 return [*self._reset(item.t), item]
             return (item,)
         data = item.data
-        if len(data) == 3 and data[0] < SYSTEM:
-            out = self._message(item.t, data[0] & 0xF0, data[0] & 0x0F, data[1], data[2])
+        if len(data) == 3 and data[0] < midi.SYSEX:
+            out = self._message(item.t, data[0] & midi.KIND, data[0] & midi.CHANNEL, data[1], data[2])
             self._watch()
             return out
-        if data and data[0] in TRANSPORT:
-            return (item,)
-        return self._reset(item.t) if data == bytes([RESET]) else ()
+        if data and data[0] in midi.TRANSPORT:
+            return (Tick(item.t) if data[0] == midi.CLOCK else item,)
+        return self._reset(item.t) if data == bytes([midi.RESET]) else ()
 
     def expire(self) -> Items:
         now, bends = self.deadline, self._channels.bends
@@ -76,14 +71,14 @@ class Keyboard(Stage):
         channels = self._channels
         if (number | value) > 127:
             return ()
-        if kind == NOTE_ON and value:
+        if kind == midi.NOTE_ON and value:
             channels.strike(t, channel)
             return self._strike(t, (channel, number), value) if channel in channels.heard else ()
-        if kind in (NOTE_ON, NOTE_OFF):
+        if kind in (midi.NOTE_ON, midi.NOTE_OFF):
             return self._note_off(t, (channel, number))
-        if kind == PITCH_BEND:
+        if kind == midi.PITCH_BEND:
             return self._bend(t, channel, number | value << 7)
-        return self._control(t, channel, number, value) if kind == CONTROLLER else ()
+        return self._control(t, channel, number, value) if kind == midi.CONTROLLER else ()
 
     def _strike(self, t: float, key: Key, velocity: int) -> Items:
         out: list[Any] = [] if self._strings else [Sound(t, t, True)]
@@ -156,14 +151,18 @@ class Keyboard(Stage):
         return out if string.pitch is None else [*out, KeyUp(t, t, string.pitch, key[0], sustained=True)]
 
     def _control(self, t: float, channel: int, number: int, value: int) -> Items:
-        if number in (SUSTAIN, SOSTENUTO):
-            return self._pedal(t, channel, number, value >= 64)
-        if number == RESET_CONTROLLERS:
-            out = self._bend(t, channel, CENTRE)
-            return [*out, *self._pedal(t, channel, SUSTAIN, False), *self._pedal(t, channel, SOSTENUTO, False)]
-        if number == ALL_SOUND_OFF:
+        if number in (midi.SUSTAIN, midi.SOSTENUTO):
+            return self._pedal(t, channel, number, value >= midi.PEDAL_DOWN)
+        if number == midi.RESET_CONTROLLERS:
+            out = self._bend(t, channel, midi.BEND_CENTRE)
+            return [
+                *out,
+                *self._pedal(t, channel, midi.SUSTAIN, False),
+                *self._pedal(t, channel, midi.SOSTENUTO, False),
+            ]
+        if number == midi.ALL_SOUND_OFF:
             return self._damp(t, self._keys(channel))
-        if number >= ALL_NOTES_OFF:  # the mode messages 124 to 127 also lift every key, and the pedals still hold
+        if number >= midi.ALL_NOTES_OFF:  # the mode messages 124 to 127 also lift every key, and the pedals still hold
             return [up for key in self._keys(channel) if self._strings[key].finger for up in self._lift(t, key)]
         self._channels.control(t, channel, number, value)
         return ()
@@ -173,14 +172,17 @@ class Keyboard(Stage):
             return ()
         self._pedals ^= {(channel, pedal)}
         strings = {key: self._strings[key] for key in self._keys(channel)}
-        if pedal == SOSTENUTO:
+        if pedal == midi.SOSTENUTO:
             for string in strings.values():
                 string.caught = down and string.finger
         free = [key for key, string in strings.items() if not (string.finger or string.caught)]
         return self._damp(t, [key for key in free if not self._sustained(key[0])])
 
     def _sustained(self, channel: int) -> bool:
-        return (channel, SUSTAIN) in self._pedals or (self._channels.managers[channel], SUSTAIN) in self._pedals
+        return (channel, midi.SUSTAIN) in self._pedals or (
+            self._channels.managers[channel],
+            midi.SUSTAIN,
+        ) in self._pedals
 
     def _keys(self, channel: int) -> list[Key]:
         """Those of a channel, and of the channels that it manages."""
@@ -191,7 +193,7 @@ class Keyboard(Stage):
         self._pedals.clear()
         out = self._damp(t, list(self._strings))
         for bend in self._channels.bends:
-            bend.move(t, CENTRE)
+            bend.move(t, midi.BEND_CENTRE)
             bend.settle()
         self._watch()
         return out

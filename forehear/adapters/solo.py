@@ -22,7 +22,10 @@ from forehear.stage import Items
 AHEAD = 10  # frames heard after the one that is judged
 TAPS = np.array([-40, -34, -28, -24, -21, -18, -16, -14, -12, -10, -8, *range(-7, AHEAD + 1)])
 SPAN = AHEAD - int(TAPS[0]) + 1
-FEATURES = 6 * len(TAPS) + 2
+# At each tap. Steps are from the settled pitch; folded to within half an octave, a slip of an octave looks like none.
+VOICED, FOLDED_STEP, STEP_SIZE, STEP, QUIETNESS, NOISINESS = AT_EACH_TAP = range(6)
+PER_TAP = len(AT_EACH_TAP)
+FEATURES = PER_TAP * len(TAPS) + 2  # and the register and the loudness
 THRESHOLD = 0.0  # log odds of an onset
 SHORTEST = 8  # frames between onsets
 REST = 6  # frames without pitch that end a note
@@ -162,15 +165,15 @@ def _features(window: Floats, features: Floats) -> float:
     for n in range(SPAN - 2 * AHEAD, SPAN):
         loudest = max(loudest, levels[n])
     for number in range(len(TAPS)):
-        n, row = TAPS[number] - TAPS[0], features[6 * number :]
+        n, row = TAPS[number] - TAPS[0], features[PER_TAP * number :]
         step = pitches[n] - centre if pitches[n] else 0.0
-        folded = step - 12 * math.floor(step / 12 + 0.5)  # so that a slip of an octave looks like no step
-        row[0] = 1.0 if pitches[n] else -1.0
-        row[1] = 2 * folded / (1 + abs(folded))
-        row[2] = 2 * min(abs(folded), 1.0)
-        row[3] = min(max(step / 8, -2.0), 2.0)
-        row[4] = math.log(1 + max(loudest - levels[n], 0.0) / 3) - max(levels[n] - loudest, 0.0) / 10 - 1
-        row[5] = 3 * math.sqrt(1 - periodicities[n]) - 1.5
+        folded = step - 12 * math.floor(step / 12 + 0.5)
+        row[VOICED] = 1.0 if pitches[n] else -1.0
+        row[FOLDED_STEP] = 2 * folded / (1 + abs(folded))
+        row[STEP_SIZE] = 2 * min(abs(folded), 1.0)
+        row[STEP] = min(max(step / 8, -2.0), 2.0)
+        row[QUIETNESS] = math.log(1 + max(loudest - levels[n], 0.0) / 3) - max(levels[n] - loudest, 0.0) / 10 - 1
+        row[NOISINESS] = 3 * math.sqrt(1 - periodicities[n]) - 1.5
     features[-2], features[-1] = (centre - 60) / 12, min(loudest + 50, 0.0) / 10
     return centre
 

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forehear.jit import Floats, kernel
-from forehear.signals import Control, Heard, KeyDown, KeyUp
+from forehear.signals import Control, Heard, KeyDown, KeyUp, Tick
 from forehear.stage import INSTANT, Items, Stage
 
 # What is known of each pitch class at a step.
@@ -31,7 +31,25 @@ from forehear.stage import INSTANT, Items, Stage
     TONALITY,
 ) = range(17)
 CLASS_FEATURES = TONALITY + 1
-GENERAL_FEATURES = 11
+
+
+class General(NamedTuple):
+    """What is known of a step as a whole, each scaled to about -1..1. Intervals are between strikes, as logarithms."""
+
+    struck: bool
+    waited: float  # since the strike, in a pause
+    interval: float
+    slowing: float
+    pace: float  # the recent intervals
+    notes: float
+    fingers: float
+    damped: float  # notes that the pedal let go since the last step
+    floor: float  # where the bass has lately been
+    complete: bool  # no more notes were on their way when the strike was closed
+    transcribed: bool
+
+
+GENERAL_FEATURES = len(General._fields)
 
 # Seconds. Notes are struck together while each follows within the first time, up to the second in all.
 PLAYED_TOGETHER = 0.035, 0.055
@@ -120,7 +138,7 @@ class Steps(Stage):
 
     def _clear(self) -> None:
         self.deadline = math.inf
-        self.gathering = math.inf  # the onset of the notes that are being gathered
+        self._gathering = math.inf  # the onset of the notes that are being gathered
         self._struck, self._lifted, self._ended = np.full((3, 128), LONG_AGO)
         self._force = np.zeros(128)
         self._fingers: dict[int, int] = {}  # for each pitch, a bit for each channel
@@ -146,6 +164,8 @@ class Steps(Stage):
             if item.action == "gap":
                 self._clear()
             return [*pending, item]
+        elif type(item) is Tick:
+            return (Tick(item.t, min(item.undecided, self._gathering)),)
         else:
             return (item,)
         return ()
@@ -176,7 +196,7 @@ class Steps(Stage):
         self._swamped |= len(self._fingers) > SWAMPED
         self._struck[pitch] = now
         self._lifted[pitch] = self._ended[pitch] = math.inf
-        self.gathering = min(self.gathering, key.t)
+        self._gathering = min(self._gathering, key.t)
         self.deadline = min(now + self._apart, self._opened + self._spread)
         self._complete = self._opened + self._spread - now > 0.02 + INSTANT
 
@@ -190,7 +210,7 @@ class Steps(Stage):
             self._damped += pedalled
 
     def _step(self, now: float) -> Step:
-        group, onset = self._group, min(self.gathering, now)
+        group, onset = self._group, min(self._gathering, now)
         struck, velocity = tuple(sorted(group)), 0.0
         if group:
             velocity = sum(group.values()) / len(group)
@@ -213,18 +233,18 @@ class Steps(Stage):
             self._classes,
             classes,
         )
-        general = (
-            bool(group),
-            0.0 if group else 2 * (now - self._opened),
-            math.log(self._interval * 4) / 2,
-            math.log(self._interval / self._earlier_interval) / 2,
-            math.log(self._pace * 4) / 2,
-            min(len(group), 12) / 4,
-            min(len(self._fingers), 12) / 4,
-            min(self._damped, 4) / 4,
-            (self._floor - 48) / 12,
-            self._complete,
-            self._transcribed,
+        general = General(
+            struck=bool(group),
+            waited=0.0 if group else 2 * (now - self._opened),
+            interval=math.log(self._interval * 4) / 2,
+            slowing=math.log(self._interval / self._earlier_interval) / 2,
+            pace=math.log(self._pace * 4) / 2,
+            notes=min(len(group), 12) / 4,
+            fingers=min(len(self._fingers), 12) / 4,
+            damped=min(self._damped, 4) / 4,
+            floor=(self._floor - 48) / 12,
+            complete=self._complete,
+            transcribed=self._transcribed,
         )
         held = tuple(self._fingers)
         piling = self._interval < ROLL - INSTANT and all(
@@ -233,7 +253,7 @@ class Steps(Stage):
         rolling, self._previous = bool(group) and (piling or not self._complete), struck
         step = Step(onset, now, classes, np.array(general, np.float32), struck, held, velocity, rolling, self._fresh)
         self._force.fill(0)
-        self._classes, self._group, self.gathering, self._damped, self._fresh = classes, {}, math.inf, 0, False
+        self._classes, self._group, self._gathering, self._damped, self._fresh = classes, {}, math.inf, 0, False
         return step
 
 

@@ -43,16 +43,16 @@ class _Part:
         self.t = self._played[key.pitch] = key.t_known
         self.pitch = key.pitch
 
-    def compare(self, key: KeyDown) -> tuple[float, ...]:
+    def compare(self, key: KeyDown) -> dict[str, float]:
         now, leap = key.t_known, key.pitch - self.pitch
-        return (
-            leap / 12,
-            1 / (1 + abs(leap) / 2),
-            (key.pitch - self.register) / 12,
-            math.log(min(now - self.t, 10) + 0.05) / 2,
-            (key.velocity - self.velocity) / 20 if self._played else 0,
-            math.exp((self._played.get(key.pitch, -math.inf) - now) / 2),
-        )
+        return {
+            "leap": leap / 12,
+            "nearness": 1 / (1 + abs(leap) / 2),
+            "register": (key.pitch - self.register) / 12,
+            "rest": math.log(min(now - self.t, 10) + 0.05) / 2,
+            "loudness": (key.velocity - self.velocity) / 20 if self._played else 0,
+            "repetition": math.exp((self._played.get(key.pitch, -math.inf) - now) / 2),
+        }
 
 
 class LeadingVoice(Stage):
@@ -166,24 +166,22 @@ class LeadingVoice(Stage):
         pitch, held = top.pitch, self._fingers
         over = max(held, default=pitch)
         under = max((other for other in held if other < pitch), default=None)
+        own = {
+            "height": (pitch - 66) / 12,
+            "notes struck with it": min(len(others), 4) / 2,
+            "louder than the next": (top.velocity - others[-1].velocity) / 20 if others else 0,
+            "lowest held": under is None,
+            "gap below": 0 if under is None else min(pitch - under, 24) / 12,
+            "held above": min(max(over - pitch, 0), 24) / 12,
+            "freshness of that": math.exp(min(held[over].struck - top.t_known, 0) / 2) if over > pitch else 0,
+            "melody still held": self._melody.pitch in held and self._melody.pitch != pitch,
+            "under the slow skyline": max(self._slow_sky - pitch, -12) / 12,
+            "under the quick skyline": max(self._quick_sky - pitch, -12) / 12,
+            "interval": math.log(since + 0.02) / 2,
+            "last onset was melody": self._melody.t == self._onset,
+        }
         return np.array(
-            (
-                *self._melody.compare(top),
-                *self._rest.compare(top),
-                (pitch - 66) / 12,
-                min(len(others), 4) / 2,
-                (top.velocity - others[-1].velocity) / 20 if others else 0,
-                under is None,
-                0 if under is None else min(pitch - under, 24) / 12,
-                min(max(over - pitch, 0), 24) / 12,
-                math.exp(min(held[over].struck - top.t_known, 0) / 2) if over > pitch else 0,
-                self._melody.pitch in held and self._melody.pitch != pitch,
-                max(self._slow_sky - pitch, -12) / 12,
-                max(self._quick_sky - pitch, -12) / 12,
-                math.log(since + 0.02) / 2,
-                self._melody.t == self._onset,
-            ),
-            np.float32,
+            (*self._melody.compare(top).values(), *self._rest.compare(top).values(), *own.values()), np.float32
         )
 
     def _release(self, t: float, now: float) -> list[Release]:

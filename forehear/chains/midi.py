@@ -28,7 +28,7 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
     """Stages that take `KeyDown`, `KeyUp` and `Sound`. Notes that are `transcribed` come late and may be wrong."""
     if mode == "melody":
         return [LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
-    model, steps = models.model("chord-network"), Steps(transcribed=transcribed)
+    model = models.model("chord-network")
     chords = Chords(
         Labeller(model, load_labeller(settings.chords.labeller) if settings.chords.labeller else None),
         Colour(model.arrays["tensions"], model.arrays["basses"]),
@@ -36,7 +36,7 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
         # A chord must have ended by the time that a silence is marked.
         longest_rest=min(LONGEST_REST, 0.75 * settings.predictor.silence_after),
     )
-    return [steps, chords, Metre(settings.metre, lambda: min(steps.gathering, chords.undecided))]
+    return [Steps(transcribed=transcribed), chords, Metre(settings.metre)]
 
 
 def load_labeller(path: Path) -> Perceptron:

@@ -9,10 +9,10 @@ from forehear.config.section import Section
 from forehear.config.settings import explained, read_toml
 from forehear.config.structure import IdyotSettings
 from forehear.errors import InputError
+from forehear.modes import Kind
 
 FOLDER = Path(__file__).parent / "presets"
 MOST_ORDER = 32
-Kind = Literal["chords", "melody", "speech", "rhythm"]
 
 
 class Smoothing(Section):

@@ -2,7 +2,7 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,22 @@ from forehear.symbols import NO_CHORD, Mode
 FUNCTION = (PRIMITIVES["chords"]["FunctionType"].value(np.arange(NO_CHORD + 1)) % 5).tolist()
 HELD = -1  # a chord that is repeated, or only recoloured, is no new step of a progression
 HABIT = 1.5  # odds for each event that a chunk shares with an earlier one
+
+
+def _harmonic_step(last: int | None, chord: int) -> int:
+    """The interval between the roots, with the chord's function."""
+    interval = 0 if last is None or NO_CHORD in (chord, last) else (chord // 12 - last // 12) % 12
+    if last is not None and not interval and FUNCTION[chord] == FUNCTION[last]:
+        return HELD
+    return 12 * FUNCTION[chord] + interval
+
+
+# What an event adds to a chunk's identity, given the event before it in the chunk, if any.
+STEPS: dict[Mode, Callable[[int | None, int], int]] = {
+    "chords": _harmonic_step,
+    "melody": lambda last, pitch: 128 + (0 if last is None else pitch - last),
+    "speech": lambda last, syllable: syllable,
+}
 
 
 class Mechanism:
@@ -62,7 +78,7 @@ class ChunkMemory:
     """
 
     def __init__(self, mode: Mode, size: int) -> None:
-        self._mode, self._size, self._issued = mode, size, 0
+        self._between, self._size, self._issued = STEPS[mode], size, 0
         self._labels: OrderedDict[tuple[int, ...], int] = OrderedDict()
         self._cuts: OrderedDict[int, bool] = OrderedDict()  # whether a chunk was cut short of each path
         self._steps: list[int] = []
@@ -95,16 +111,7 @@ class ChunkMemory:
         return label
 
     def _step(self, symbol: int) -> int:
-        """A pitch interval, a syllable's class, or a root interval with the chord's function."""
-        if self._mode == "speech":
-            return symbol
-        last = self._last if self._length else symbol
-        if self._mode == "melody":
-            return 128 + symbol - last
-        interval = 0 if NO_CHORD in (symbol, last) else (symbol // 12 - last // 12) % 12
-        if self._length and not interval and FUNCTION[symbol] == FUNCTION[last]:
-            return HELD
-        return 12 * FUNCTION[symbol] + interval
+        return self._between(self._last if self._length else None, symbol)
 
 
 def _keep(recent: OrderedDict[Any, Any], key: Hashable, value: int, size: int) -> None:

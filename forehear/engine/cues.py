@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from forehear.chord_types import CHORD_TONES
 from forehear.jit import Floats, Ints, lean_kernel
 from forehear.stage import INSTANT
 from forehear.symbols import NO_CHORD, TYPES
@@ -16,12 +17,20 @@ from forehear.symbols import NO_CHORD, TYPES
 RECENT = 64
 SHORTEST = 1e-3  # seconds: events may share an onset
 LAGS = (2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0)  # in pulses: the usual lengths of bars and phrases
-TIMING, PERIODS, ECHO = 22, 4 * len(LAGS), 7
 
-# The chord tones above the root, for each of TYPES but the last.
-TONES = (
-    (4, 7, 10), (4, 7), (4, 7, 9), (3, 7, 10), (3, 7), (3, 6), (3, 6, 10), (3, 8), (4, 8), (4, 10), (5, 7), (7,),
-)  # fmt: skip
+# Timing. First the log ratios of this event's length to the mean of the last 15, the longest of
+# the last 4 and of the last 15, the last, and the pulse; then the rest after it. `RATIO` starts 12 classes.
+TO_MEAN, TO_NEAR, TO_FAR, TO_LAST, TO_PULSE, REST, REST_SHARE, NEWNESS, AGE, STEADINESS, RATIO = range(11)
+TIMING = RATIO + 12
+# For each of `LAGS`: how nearly an event began that long before this one, and before the next, and their weights.
+PERIODS = 4 * len(LAGS)
+# Of the earlier passage most like the present one, of the piece's opening, and of its longest event.
+MATCH_LENGTH, GOES_ON_ALIKE, ENDED_THEN, MATCH_LAG, OPENING_RETURNS, AFTER_LONGEST, IS_LONGEST = range(7)
+ECHO = IS_LONGEST + 1
+# What is each kind's own. The last name is the first of a run, in which one is set.
+STOPPED, HEIGHT, LEAP, INTERVAL = range(4)
+WIDEST_INTERVAL = 9
+TYPE, NEXT_TYPE, ROOT_STEP = (1 + n * len(TYPES) for n in range(3))
 
 
 class Cues:
@@ -51,7 +60,7 @@ class Cues:
         _periods(self._onsets, lengths, count, self._count <= RECENT, pulse, self._periods)
         _echo(self._symbols, lengths, count, symbol, next_symbol, pulse, self._echo)
         self._own.fill(0)
-        self._own[0] = stopped
+        self._own[STOPPED] = stopped
         tones = self._describe(symbol, next_symbol)
         _tonal(self._profiles, self._keep, tones, min(span / math.exp(pulse), 3.0), self.reference, self._tonal)
         return self.row
@@ -63,41 +72,41 @@ class Cues:
 
 class NoteCues(Cues):
     def __init__(self) -> None:
-        super().__init__(own=22, keep=(0.97,))
+        super().__init__(own=INTERVAL + 2 * WIDEST_INTERVAL + 1, keep=(0.97,))
         self._tones = list(np.eye(12).reshape(12, 1, 12))
         self._mean = 0.0
 
     def _describe(self, symbol: int, next_symbol: int) -> Floats:
         own = self._own
         self._mean = symbol if self._count == 1 else self._mean + (symbol - self._mean) / min(self._count, 16)
-        own[1] = max(-2.0, min((symbol - self._mean) / 6, 2.0))
+        own[HEIGHT] = max(-2.0, min((symbol - self._mean) / 6, 2.0))
         if next_symbol >= 0:
             interval = next_symbol - symbol
-            own[2] = min(abs(interval) / 6, 2.5)
-            own[12 + max(-9, min(interval, 9))] = 1
+            own[LEAP] = min(abs(interval) / 6, 2.5)
+            own[INTERVAL + WIDEST_INTERVAL + max(-WIDEST_INTERVAL, min(interval, WIDEST_INTERVAL))] = 1
         self.reference = symbol % 12
         return self._tones[self.reference]
 
 
 class ChordCues(Cues):
     def __init__(self) -> None:
-        super().__init__(own=1 + 2 * len(TYPES) + 12, keep=(0.6, 0.95, 0.95))
+        super().__init__(own=ROOT_STEP + 12, keep=(0.6, 0.95, 0.95))
         self._tones = _chord_tones()
 
     def _describe(self, symbol: int, next_symbol: int) -> Floats:
-        own, kinds = self._own, len(TYPES)
+        own, none = self._own, TYPES.index("NC")
         if symbol == NO_CHORD:
-            own[kinds] = 1
+            own[TYPE + none] = 1
             if self._count == 1 and 0 <= next_symbol < NO_CHORD:
                 self.reference = next_symbol // 12
         else:
-            own[1 + symbol % 12] = 1
+            own[TYPE + symbol % 12] = 1
             self.reference = symbol // 12
         if next_symbol == NO_CHORD:
-            own[2 * kinds] = 1
+            own[NEXT_TYPE + none] = 1
         elif next_symbol >= 0:
-            own[1 + kinds + next_symbol % 12] = 1
-            own[1 + 2 * kinds + (next_symbol // 12 - self.reference) % 12] = 1
+            own[NEXT_TYPE + next_symbol % 12] = 1
+            own[ROOT_STEP + (next_symbol // 12 - self.reference) % 12] = 1
         return self._tones[symbol]
 
 
@@ -105,10 +114,10 @@ class ChordCues(Cues):
 def _chord_tones() -> list[Floats]:
     """What each chord adds to the two profiles of chord tones, and to the one of roots."""
     tones = np.zeros((NO_CHORD + 1, 3, 12))
-    for kind, intervals in enumerate(TONES):
+    for kind, name in enumerate(TYPES[:-1]):
         chords = np.arange(kind, NO_CHORD, 12)
         tones[chords, :, chords // 12] = 1
-        for interval in intervals:
+        for interval in CHORD_TONES[name].usual:
             tones[chords, :2, (chords // 12 + interval) % 12] = 1
     return list(tones)
 
@@ -139,11 +148,14 @@ def _timing(onsets: Floats, lengths: Floats, count: int, onset: float, span: flo
         far = excess if n == 1 else max(far, excess)
         near = far if n <= 4 else near
     before = lengths[1] - length if count > 1 else 0.0
-    for n, excess in enumerate((mean, near, far, before, pulse - length, math.log1p(rest / math.exp(pulse)))):
-        out[n] = max(-3.0, min(excess, 3.0))
-    out[6], out[7], out[8], out[9] = rest / span, 1 / count, count / RECENT, most / recent * 4
+    out[TO_MEAN], out[TO_NEAR], out[TO_FAR], out[TO_LAST], out[TO_PULSE] = mean, near, far, before, pulse - length
+    out[REST] = math.log1p(rest / math.exp(pulse))
+    for n in range(REST + 1):
+        out[n] = max(-3.0, min(out[n], 3.0))
+    out[REST_SHARE], out[STEADINESS] = rest / span, most / recent * 4
+    out[NEWNESS], out[AGE] = 1 / count, count / RECENT
     for n in range(12):
-        out[10 + n] = max(0.0, 1 - abs(max(0.0, min((length - pulse) / 0.35 + 4, 11.0)) - n))
+        out[RATIO + n] = max(0.0, 1 - abs(max(0.0, min((length - pulse) / 0.35 + 4, 11.0)) - n))
     return pulse
 
 
@@ -180,13 +192,13 @@ def _echo(symbols: Ints, lengths: Floats, count: int, symbol: int, next_symbol: 
             place, longest = back, run
         if lengths[back] > lengths[longest_event] + 0.1:
             longest_event = back
-    out[0] = longest / 6
-    out[1] = longest > 0 and symbols[place - 1] == next_symbol
-    out[2] = max(-2.0, min(lengths[place] - pulse, 2.0)) * min(longest, 4) / 4
-    out[3] = place / 32
-    out[4] = count < RECENT and symbols[count - 1] == next_symbol
-    out[5] = longest_event > 0 and symbols[longest_event - 1] == next_symbol
-    out[6] = longest_event > 0 and symbols[longest_event] == symbol
+    out[MATCH_LENGTH] = longest / 6
+    out[GOES_ON_ALIKE] = longest > 0 and symbols[place - 1] == next_symbol
+    out[ENDED_THEN] = max(-2.0, min(lengths[place] - pulse, 2.0)) * min(longest, 4) / 4
+    out[MATCH_LAG] = place / 32
+    out[OPENING_RETURNS] = count < RECENT and symbols[count - 1] == next_symbol
+    out[AFTER_LONGEST] = longest_event > 0 and symbols[longest_event - 1] == next_symbol
+    out[IS_LONGEST] = longest_event > 0 and symbols[longest_event] == symbol
 
 
 @lean_kernel

@@ -8,7 +8,6 @@ import numpy as np
 from forehear.engine import memory
 from forehear.engine.combine import BOTH
 from forehear.engine.memory import COLUMNS, MOST_QUARTERS, Memory, check_events
-from forehear.engine.mixed import MixedSystem, Mixer
 from forehear.engine.recall import WINDOW
 from forehear.engine.scored import Prediction
 from forehear.engine.situation import FIELDS, Rows, situate
@@ -146,9 +145,9 @@ class Follower:
     def restyle(self, style: Style) -> None:
         """Change to a style that `shares_memories_with` the present one."""
         for track, new in (self._track, style), (self._rhythm, style.rhythm):
-            if track and new and isinstance(track.system, MixedSystem) and isinstance(new.learned, Mixer):
+            if track and new:
                 track.ground = new.ground
-                track.system.swap(new.learned)
+                track.system.adopt(new.learned)
         self.style, self._expected = style, None
 
     def distribution(self, timing: Timing | None = None) -> Floats:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forehear.config.preset import Kind
-from forehear.engine.alphabets import Alphabets, heights
+from forehear.engine.alphabets import Alphabets
 from forehear.engine.situation import ALPHABET_FIELDS, CLASS_FIELDS, FIELDS, KEY_FIELDS, Rows
 from forehear.engine.viewpoints import PRIMITIVES, Primitive, fields_of
 from forehear.errors import InputError
 from forehear.jit import Ints, Records, i64, inner_kernel
+from forehear.modes import ALPHABETS, Kind
 
 AXES = ("symbol", "position", "duration", "ioi")  # the fields whose value a prediction may leave open
 GIVEN = -1
@@ -85,7 +85,7 @@ def tabulate(kind: Kind, primitive: Primitive, alphabets: Alphabets) -> Ints:
 def _domain(kind: Kind, field: str, alphabets: Alphabets) -> Ints:
     if field in ALPHABET_FIELDS:
         return getattr(alphabets, ALPHABET_FIELDS[field])
-    return np.arange(CLASS_FIELDS.get(field, len(heights(kind))))
+    return np.arange(CLASS_FIELDS.get(field, len(ALPHABETS[kind])))
 
 
 class Layout(NamedTuple):

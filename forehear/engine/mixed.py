@@ -50,9 +50,8 @@ class MixedSystem:
         self._work, self._evidence = Work.of(plan), Evidence.empty(plan, len(plan.symbols))
         self._activity, self._spare = Activity.of(self._evidence), np.zeros(len(plan.symbols), f32)
 
-    def swap(self, mixer: Mixer) -> None:
-        """Go on with another style of the same preset, keeping what was learned live."""
-        self._mixer, self._tables = mixer, (mixer.table, *self._tables[1:])
+    def adopt(self, learned: Mixer) -> None:
+        self._mixer, self._tables = learned, (learned.table, *self._tables[1:])
 
     def begin_piece(self) -> None:
         self._piece += 1

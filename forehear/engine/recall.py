@@ -10,19 +10,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forehear.config.preset import Kind
-from forehear.engine.alphabets import heights
 from forehear.engine.situation import Rows
 from forehear.jit import Floats, Ints, Records, f32, i64, inner_kernel, lean_kernel
+from forehear.modes import ALPHABETS, Kind
 from forehear.nn.fastmath import exp2, log2
-from forehear.symbols import NO_CHORD
 
 WINDOW = 256
 LITERAL, MOVED = range(2)
-# The rows of the weights that each clue may choose among. The last group is for "nothing heard so far".
-CLUES = (24, 64, 48, 72, 38, 12, 25, 8)
-STARTS = tuple(int(start) for start in np.cumsum((0, *CLUES)))
-NOVEL, WEIGHTS = STARTS[-1], STARTS[-1] + 16
+# What tells how far to trust a lag, and how many values each clue has. Each value has its own row of the weights.
+_CLUE_SIZES = {
+    "exact run": 24,
+    "recent matches": 64,
+    "transposed run": 48,
+    "distance": 72,
+    "distance in bars": 38,
+    "rhythm": 12,
+    "transposition": 25,
+    "opening": 8,
+}
+CLUES = len(_CLUE_SIZES)
+EXACT_RUN, RECENT_MATCHES, MOVED_RUN, DISTANCE, BARS, RHYTHM, SHIFT, OPENING = range(CLUES)
+STARTS = tuple(int(start) for start in np.cumsum((0, *_CLUE_SIZES.values())))
+NOVEL, WEIGHTS = STARTS[-1], STARTS[-1] + 16  # the last rows are for "nothing heard so far"
+EXACT_LAGS = 62  # further lags share a row, 32 at a time
+NO_BARS = 37  # the value of `BARS` where the bar is unknown
 NOVEL_SHARE = 0.05  # the probability of a symbol, given that it is not recalled
 FEATURES = 12
 LAG = np.dtype([(name, "f4") for name in ("run", "moved_run", "fast", "slow", "moved", "rhythm")], align=True)
@@ -40,22 +51,16 @@ class Space(NamedTuple):
 
     @classmethod
     def of(cls, kind: Kind) -> "Space":
-        height = heights(kind)
-        size, symbols = len(height), np.arange(len(height))
-        moved = symbols[:, None] + np.arange(-MOST_SHIFT, MOST_SHIFT + 1) * (12 if kind == "chords" else 1)
-        moved = moved % NO_CHORD if kind == "chords" else np.where((moved >= 0) & (moved < size), moved, size)
-        if kind == "chords":
-            families = [symbols // 12, np.where(height < 0, 12, symbols % 12)]
-        else:
-            families = [symbols % 12, symbols // 3] if kind == "melody" else [symbols % 3, symbols // 3]
-        shifted = np.where(height[:, None] < 0, symbols[:, None], moved)
-        return cls(np.append(height, -1), shifted, np.array(families), kind == "chords")
+        symbols = ALPHABETS[kind]
+        shifted = symbols.transposed(np.arange(-MOST_SHIFT, MOST_SHIFT + 1))
+        return cls(np.append(symbols.heights, -1), shifted, np.array(symbols.families), symbols.circular)
 
 
 def first_weights() -> Floats:
+    """Where training starts: the longer the match, the stronger the vote."""
     weights = np.zeros((WEIGHTS, 2), f32)
-    weights[: CLUES[0], LITERAL] = np.arange(CLUES[0]) // 2
-    weights[STARTS[2] : STARTS[3], MOVED] = np.arange(CLUES[2]) // 6 - 3
+    exact, moved = (weights[STARTS[clue] : STARTS[clue + 1]] for clue in (EXACT_RUN, MOVED_RUN))
+    exact[:, LITERAL], moved[:, MOVED] = np.arange(len(exact)) // 2, np.arange(len(moved)) // 6 - 3
     weights[NOVEL:, LITERAL] = 3
     return weights
 
@@ -68,7 +73,7 @@ class Work(NamedTuple):
 
     @classmethod
     def of(cls, symbols: int) -> "Work":
-        clues, votes = np.zeros((WINDOW + 1, len(CLUES)), np.uint16), np.zeros((WINDOW + 1, 2), np.uint16)
+        clues, votes = np.zeros((WINDOW + 1, CLUES), np.uint16), np.zeros((WINDOW + 1, 2), np.uint16)
         return cls(clues, votes, np.zeros(2 * WINDOW + 2, f32), np.zeros((FEATURES, symbols + 1), f32))
 
 
@@ -89,19 +94,26 @@ def _in_step(now: Records, then: Records) -> bool:
 
 
 @inner_kernel
+def _level(share: float, levels: int) -> int:
+    """A share from 0 to 1 as one of so many classes."""
+    return i64((f32(levels) - f32(0.1)) * share)
+
+
+@inner_kernel
 def _note_clues(lag: int, match: Records, now: Records, then: Records, shift: int, clues: Ints) -> None:
     step = i64(_in_step(now, then))
-    bars = 37 if now.beat < 0 else i64(now.strength == then.strength)
+    clues[EXACT_RUN] = 2 * _RUN_CLASS[np.uint64(i64(match.run))] + step
+    clues[RECENT_MATCHES] = 8 * _level(match.fast, i64(8)) + _level(match.slow, i64(8))
+    clues[MOVED_RUN] = 6 * i64(match.moved_run) + _level(match.moved, i64(6))
+    clues[DISTANCE] = min(lag, EXACT_LAGS + (lag >> 5))
+    clues[BARS] = NO_BARS if now.beat < 0 else i64(now.strength == then.strength)
     if now.beat >= 0 and step:
-        bars = 2 + min(max(now.bar_count - then.bar_count, 0), 34)
-    clues[0] = STARTS[0] + 2 * _RUN_CLASS[np.uint64(i64(match.run))] + step
-    clues[1] = STARTS[1] + 8 * i64(f32(7.9) * match.fast) + i64(f32(7.9) * match.slow)
-    clues[2] = STARTS[2] + 6 * i64(match.moved_run) + i64(f32(5.9) * match.moved)
-    clues[3] = STARTS[3] + min(lag, 62 + (lag >> 5))
-    clues[4] = STARTS[4] + bars
-    clues[5] = STARTS[5] + 2 * i64(f32(5.9) * match.rhythm) + step
-    clues[6] = STARTS[6] + 12 + min(max(shift, -12), 12)
-    clues[7] = STARTS[7] + 2 * min(then.index, 3) + (now.stride == then.stride)
+        clues[BARS] = min(2 + max(now.bar_count - then.bar_count, 0), NO_BARS - 1)
+    clues[RHYTHM] = 2 * _level(match.rhythm, i64(6)) + step
+    clues[SHIFT] = 12 + min(max(shift, -12), 12)
+    clues[OPENING] = 2 * min(then.index, 3) + (now.stride == then.stride)
+    for clue in range(CLUES):
+        clues[clue] += STARTS[clue]
 
 
 @inner_kernel
@@ -120,7 +132,7 @@ def attend(space: Space, weights: Floats, lags: Records, rows: Rows, n: int, wor
         shift = _shift(space, now, then)
         _note_clues(lag, lags[lag], now, then, shift, clues)
         literal, moved = f32(0), f32(0 if shift else -100)
-        for clue in range(len(CLUES)):
+        for clue in range(CLUES):
             literal += weights[clues[clue], LITERAL]
             moved += weights[clues[clue], MOVED]
         strength[2 * lag], strength[2 * lag + 1] = literal, moved
@@ -202,7 +214,7 @@ def weigh(space: Space, lags: Records, reach: int, symbols: Ints, work: Work, ou
 
 
 @lean_kernel
-def practise(
+def fit_attention(
     space: Space, weights: Floats, lags: Records, rows: Rows, first: int, last: int, rate: float, work: Work
 ) -> None:
     """Move the weights up the gradient of the likelihood of each of these rows, which make up whole pieces."""

@@ -10,12 +10,12 @@ from forehear.engine.memory import Memory
 from forehear.engine.scored import Scored
 from forehear.engine.style import Style
 from forehear.errors import InputError
-from forehear.messages import Mark, Message
-from forehear.signals import Chord, Control, Note, Prosody, Release, Sound, Syllable
+from forehear.messages import Mark
+from forehear.modes import MODES
+from forehear.signals import Chord, Control, Note, Sound, Syllable
 from forehear.stage import Items, Stage
 from forehear.symbols import NAMES
 
-EVENTS = {"chords": Chord, "melody": Note, "speech": Syllable}
 What = Literal["silence", "piece", "gap", "marker"]
 
 
@@ -30,7 +30,7 @@ class Scoring(Stage):
         self._follower = Follower(first, settings.budget, learning=settings.learn, distribution=settings.distribution)
         if memory is not None:
             self._follower.remember(memory)
-        self._event, self._symbols = EVENTS[self._follower.mode], len(NAMES[self._follower.mode])
+        self._event, self._symbols = MODES[self._follower.mode].signal, len(NAMES[self._follower.mode])
         self._seq, self._quiet_since = 0, math.inf
         self._owed: list[tuple[float, What]] = []  # marks that a silence would bring, with their waits, soonest first
 
@@ -44,18 +44,16 @@ class Scoring(Stage):
     def feed(self, item: Any) -> Items:
         if isinstance(item, self._event):
             return (self._score(item),)
-        if isinstance(item, Release | Prosody | Message):
-            return (item,)
         if isinstance(item, Sound):
             self._quiet_since = math.inf if item.on else min(self._quiet_since, item.t)
             self._wait(item.t_known)
         elif isinstance(item, Control):
-            return self._obey(item)
+            return (*self._obey(item), item)
         elif isinstance(item, Chord | Note | Syllable):
             raise InputError(
                 f"{self._stream}: a {type(item).__name__.lower()} is no event of {self._follower.mode} mode"
             )
-        return ()
+        return (item,)
 
     def expire(self) -> Items:
         now, (_, what) = self.deadline, self._owed.pop(0)

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forehear.config.preset import Kind
 from forehear.engine import keys
-from forehear.engine.alphabets import RATIOS, TICKS, Alphabets, heights
+from forehear.engine.alphabets import TICKS, Alphabets
 from forehear.engine.keys import KEYS
 from forehear.engine.memory import (
     BAR_LENGTH,
@@ -25,6 +24,7 @@ from forehear.engine.memory import (
     TONIC,
 )
 from forehear.jit import Floats, Ints, Records, i64, inner_kernel, lean_kernel
+from forehear.modes import ALPHABETS, RATIOS, Kind
 
 # Fields that hold a symbol. `anchor` is the last one with a root or pitch, and `departed` the last before it whose root
 # or pitch was another. The three `at_` fields are threads: the last event on a bar line, on a beat or opening a
@@ -67,13 +67,14 @@ ROW = np.dtype(
         *((name, "i4") for name in FIELDS),
         *((name, "i4") for name in ("on_bar", "on_beat", "on_phrase", "last_bar", "last_beat", "last_phrase")),
         *((name, "f8") for name in ("onset", "interval", "typical", "place", "length", "moved", "quarter", "mean")),
-        ("evidence", "f4", (2, KEYS)),  # log probability of what was heard in each key, with a long and a short memory
+        ("evidence", "f4", (2, KEYS)),  # [LASTING or LOCAL, key]: the log probability of what was heard
     ],
     align=True,
 )
 LONGEST = 1 << 29
 SIMULTANEOUS = 1e-6  # seconds
-KEY_MEMORY = (0.99, 0.75)
+LASTING, LOCAL = range(2)
+KEY_MEMORY = (0.99, 0.75)  # the share of its evidence that each estimate keeps from one event to the next
 TIE = 1e-5  # sequenced rhythms land exactly between two classes, and rounding must not choose
 _RATIO_EDGES = np.sqrt(RATIOS[1:] * RATIOS[:-1]) * (1 + TIE)
 
@@ -85,11 +86,12 @@ class Ground(NamedTuple):
     heights: Ints
     likelihood: Floats  # [opening, key, symbol]
     stated_key: bool  # whether to believe a key that comes with the music
-    timed: bool  # chords are placed by the bar alone: when one is named says too little about when it came
+    timed: bool
 
     @classmethod
     def of(cls, kind: Kind, alphabets: Alphabets, profile: Floats, stated_key: bool) -> "Ground":
-        return cls(alphabets, heights(kind), np.log(keys.spread(kind, profile)), stated_key, kind != "chords")
+        symbols = ALPHABETS[kind]
+        return cls(alphabets, symbols.heights, np.log(keys.spread(kind, profile)), stated_key, symbols.timed)
 
 
 class Rows(NamedTuple):
@@ -143,7 +145,7 @@ def _begin(row: Records) -> None:
     row.interval = row.typical = row.moved = row.quarter = row.mean = 0.0
     row.bar_count = 16 - (row.place > 0)  # an upbeat comes before the first bar
     for key in range(KEYS):
-        row.evidence[0, key] = row.evidence[1, key] = 0.0
+        row.evidence[LASTING, key] = row.evidence[LOCAL, key] = 0.0
 
 
 @inner_kernel
@@ -241,7 +243,7 @@ def situate(ground: Ground, rows: Rows, first: int, events: Floats) -> None:
         row.at_bar = row.last_bar if row.on_bar else -1
         row.at_beat = row.last_beat if row.on_beat else -1
         row.at_phrase = row.last_phrase if row.on_phrase else -1
-        key, local = _likeliest_key(ground, row, i64(0)), _likeliest_key(ground, row, i64(1))
+        key, local = _likeliest_key(ground, row, i64(LASTING)), _likeliest_key(ground, row, i64(LOCAL))
         if ground.stated_key and event[TONIC] >= 0:
             key = i64(event[TONIC] + 12 * event[MINOR])
         row.tonic, row.minor = (key % 12, key // 12) if key >= 0 else (-1, -1)

@@ -24,9 +24,8 @@ UNLABELLED = 32  # syllables that may wait for their prosody
 class Structure(Stage):
     """Sends each event at once and groups events into chunks. Subclasses give the labels."""
 
-    def __init__(self, settings: ChunkSettings, mode: Mode, stream: str) -> None:
-        self._stream, self._longest = stream, settings.longest
-        self._measure = "surprise" if mode == "speech" and settings.measure == "learned" else settings.measure
+    def __init__(self, settings: ChunkSettings, mode: Mode, stream: str, measure: str) -> None:
+        self._stream, self._longest, self._measure = stream, settings.longest, measure
         # By default a rise in surprise over several syllables does not make a chunk of each.
         self._shortest = 1 if self._measure == settings.measure else 2
         learned = self._measure == "learned"
@@ -108,7 +107,7 @@ class MusicStructure(Structure):
     def __init__(
         self, labels: LabelSettings, chunks: ChunkSettings, mode: Mode, stream: str, phrasing: Phrasing, silence: float
     ) -> None:
-        super().__init__(chunks, mode, stream)
+        super().__init__(chunks, mode, stream, chunks.measure)
         self._settings, self._phrasing, self._silence = labels, phrasing, silence
 
     def warm(self) -> None:
@@ -161,7 +160,8 @@ class SpeechStructure(Structure):
     """Labels a syllable with the prosody that the speech adapter finds for it."""
 
     def __init__(self, chunks: ChunkSettings, stream: str) -> None:
-        super().__init__(chunks, "speech", stream)
+        # No network has learned where chunks of speech begin.
+        super().__init__(chunks, "speech", stream, "surprise" if chunks.measure == "learned" else chunks.measure)
         self._waiting: deque[Scored] = deque()
 
     def feed(self, item: Any) -> Items:

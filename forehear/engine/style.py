@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from forehear.config.preset import Preset
 from forehear.engine.alphabets import Alphabets
@@ -24,6 +24,9 @@ class System(Protocol):
 
     def hear(self, rows: Rows, n: int, lasting: bool) -> None:
         """Learn row `n`; in the long-term memory only if `lasting`."""
+
+    def adopt(self, learned: Any) -> None:
+        """Go on with what another style learned, keeping what was learned live. The two must share memories."""
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forehear.config.preset import Kind, Preset
+from forehear.config.preset import Preset
 from forehear.engine.alphabets import Alphabets
 from forehear.engine.layout import AXES, parse, tabulate, unlink
 from forehear.engine.situation import ONSET_FIELDS
 from forehear.engine.viewpoints import BASIC, PRIMITIVES, fields_of
 from forehear.errors import InputError
 from forehear.jit import Bools, Floats, Ints
+from forehear.modes import ALPHABETS, Kind
 
 Target = tuple[str, ...]
 
@@ -77,7 +78,7 @@ def _reachable(kind: Kind, alphabets: Alphabets) -> Bools:
     positions, bars = alphabets.positions, alphabets.bars
     reachable = np.zeros((len(positions) + 1, len(bars) + 1, len(positions)), bool)
     before, bar, position = np.ix_(positions, bars, positions)
-    if kind == "chords":  # later in the bar, or on the next bar line (Hedges 2017, 4.4.1.1)
+    if not ALPHABETS[kind].timed:  # later in the bar, or on the next bar line (Hedges 2017, 4.4.1.1)
         reachable[0] = True
         reachable[1:, 1:] = (position == 0) | ((before < position) & (position < bar))
     else:  # after any inter-onset interval of the corpus, as in IDyOM

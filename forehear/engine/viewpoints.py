@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from forehear.config.preset import Kind
+from forehear.modes import Kind
 from forehear.symbols import LENGTHS, NO_CHORD, TYPES
 
 Definition = Callable[..., Any]

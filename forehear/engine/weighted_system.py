@@ -85,3 +85,6 @@ class WeightedSystem:
     def hear(self, rows: Rows, n: int, lasting: bool) -> None:
         for target in self._targets:
             target.hear(rows, n, lasting and self._plus)
+
+    def adopt(self, learned: Floats) -> None:
+        """Such a style shares memories with itself alone, so nothing changes."""

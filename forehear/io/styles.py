@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from forehear.config.preset import Preset
-from forehear.engine import keys, recall
-from forehear.engine.alphabets import Alphabets, heights
+from forehear.engine import recall
+from forehear.engine.alphabets import Alphabets
 from forehear.engine.counts import Counts
 from forehear.engine.evidence import Plan
 from forehear.engine.memory import check_events
@@ -16,6 +16,7 @@ from forehear.engine.network import Network
 from forehear.engine.style import Style, ground_of
 from forehear.errors import InputError
 from forehear.io import stored
+from forehear.modes import ALPHABETS
 from forehear.nn import lanes
 
 KIND, VERSION = "style", 1
@@ -70,9 +71,9 @@ def _unpack(arrays: stored.Arrays, prefix: str, facts: dict[str, Any], rhythm: S
         return np.array(array, dtype)
 
     preset, usual = Preset.model_validate(facts["preset"]), float(facts["usual_surprise"])
-    size = len(heights(preset.mode))
+    size = len(ALPHABETS[preset.mode])
     alphabets = Alphabets(np.arange(size), *(take(name, "i8", -1) for name in Alphabets._fields[1:]))
-    profile = take("profile", "f8", 2, 2, keys.degrees(preset.mode).max() + 1)
+    profile = take("profile", "f8", 2, 2, ALPHABETS[preset.mode].degrees.max() + 1)
     if usual <= 0 or profile.min() <= 0:
         raise ValueError("a probability or a surprise is not positive")
     if not preset.mixer:

@@ -8,9 +8,9 @@ from forehear.config.live import Pedal
 from forehear.config.playing import parse_signature
 from forehear.errors import InputError
 from forehear.io import mqtt
-from forehear.signals import Action, Chord, Heard, Note, Syllable
-from forehear.spelling import parse_chord, parse_pitch
-from forehear.symbols import NAMES, Mode
+from forehear.modes import MODES
+from forehear.signals import Action, Heard
+from forehear.symbols import Mode
 
 LONGEST_PAYLOAD = 4096  # bytes
 LONGEST_MARKER = 200  # characters
@@ -83,13 +83,7 @@ def symbol(values: Sequence[Any], mode: Mode, t: float) -> Heard | None:
     text = _line(values)
     if text.lower() == REST:
         return None
-    if mode == "chords":
-        return Chord(t, t, *parse_chord(text))
-    if mode == "speech":
-        if text not in NAMES["speech"]:
-            raise InputError("a syllable is written like rise:long")
-        return Syllable(t, t, NAMES["speech"].index(text))
-    return Note(t, t, parse_pitch(text))
+    return MODES[mode].event(t, MODES[mode].parse(text))
 
 
 class Pedals:

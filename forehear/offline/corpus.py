@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from forehear.config.preset import Kind
 from forehear.config.settings import Settings
 from forehear.engine import keys, memory
 from forehear.engine.alphabets import Alphabets
@@ -16,6 +15,7 @@ from forehear.engine.situation import Ground, Rows
 from forehear.errors import InputError
 from forehear.io import files
 from forehear.jit import Floats, Ints, Records
+from forehear.modes import Kind
 from forehear.offline.mode_hint import ModeHint
 from forehear.piece import Piece, Source
 from forehear.signals import Chord, Note, Syllable

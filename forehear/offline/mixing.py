@@ -89,7 +89,7 @@ class Fit:
             for first, last in piece:
                 owners[first:last] = number
             advance(0.1 / len(pieces))
-        self.practise([span for piece in pieces for span in piece])
+        self.fit_attention([span for piece in pieces for span in piece])
         chosen = self.random.permutation(np.flatnonzero(owners >= 0))[:MOST_EXAMPLES]
         self.owners, self.wanted = owners[chosen], np.full(len(rows.named), -1)  # by example, and by row
         self.wanted[chosen] = np.arange(len(chosen))
@@ -141,12 +141,14 @@ class Fit:
                 self.table, plan.layout, plan.bounds, self.rows, first, last, stamp, sign, self.work.long.contexts
             )
 
-    def practise(self, spans: Sequence[Span]) -> None:
+    def fit_attention(self, spans: Sequence[Span]) -> None:
         total, done = min(3 * sum(last - first for first, last in spans), MOST_PRACTICE), 0
         while done < total:
             first, last = spans[int(self.random.integers(len(spans)))]
             last, rate = min(last, first + total // 20 + 1), 0.05 * (1 - done / total)
-            recall.practise(self.plan.space, self.attention, self.lags, self.rows, first, last, rate, self.work.short)
+            recall.fit_attention(
+                self.plan.space, self.attention, self.lags, self.rows, first, last, rate, self.work.short
+            )
             done += last - first
 
     def observe(self, span: Span, lasting: bool) -> None:

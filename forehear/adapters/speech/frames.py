@@ -24,7 +24,7 @@ COLUMNS = len(MEASURED) + len(JUDGED)
 BREAK_LAG = 25
 
 BANDS = 24
-INPUTS = BANDS + 5
+PEAK_RISE, PERIODICITY, VOICED, PITCH_STEP, PITCH_HEIGHT, INPUTS = range(BANDS, BANDS + 6)  # inputs after the bands
 PITCH_LAG = 4  # frames; the spectrum is this far ahead of the pitch, and so waits for nothing
 NETWORK_LAG = 6  # frames by which the network's verdicts trail the pitch
 WINDOW, SPECTRUM = 400, 512
@@ -137,7 +137,7 @@ def _spectral_inputs(bands: Floats, loudness: Floats, levels: Floats, inputs: Fl
         scale = 10 ** (-peak / 10)
         for band in range(BANDS):
             inputs[frame, band] = 1.75 + math.log10(bands[frame, band] * scale + 10 ** (-RANGE_DB / 10)) / 2
-        inputs[frame, BANDS] = math.tanh((peak - max(between, loudness[frame], -120.0)) / 8)
+        inputs[frame, PEAK_RISE] = math.tanh((peak - max(between, loudness[frame], -120.0)) / 8)
 
 
 @kernel
@@ -153,8 +153,8 @@ def _pitch_inputs(hz: Floats, periodicity: Floats, voice: Floats, inputs: Floats
                 last = mean = pitch
             step, height = pitch - last, pitch - mean
             last, mean, left = pitch, mean + 0.03 * height, 60.0
-        inputs[frame, BANDS + 1] = 2 * periodicity[frame] - 1
-        inputs[frame, BANDS + 2] = hz[frame] > 0
-        inputs[frame, BANDS + 3] = math.tanh(20 * step)
-        inputs[frame, BANDS + 4] = 1.5 * math.tanh(2 * height)
+        inputs[frame, PERIODICITY] = 2 * periodicity[frame] - 1
+        inputs[frame, VOICED] = hz[frame] > 0
+        inputs[frame, PITCH_STEP] = math.tanh(20 * step)
+        inputs[frame, PITCH_HEIGHT] = 1.5 * math.tanh(2 * height)
     voice[0], voice[1], voice[2] = last, mean, left

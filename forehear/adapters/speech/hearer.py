@@ -19,7 +19,8 @@ VERDICTS = ("accent", "boundary", *ACCENT_TYPES, *BOUNDARY_TYPES)
 
 STEPS, STRIDE, BEFORE = 62, 2, 66  # the view takes every second frame, from this many before the nucleus's middle
 VERDICT_COLUMNS = (NUCLEUS, ONSET, WORD_END, STRESS, FINAL, BREAK)
-CHANNELS = 6 + len(VERDICT_COLUMNS)
+RELATIVE_PITCH, RELATIVE_LEVEL, RELATIVE_EMPHASIS, VOICED, SPOKEN, INSIDE, FIRST_VERDICT = range(7)
+CHANNELS = FIRST_VERDICT + len(VERDICT_COLUMNS)
 FEATURE_LIMIT = 4.0  # spreads
 
 
@@ -40,14 +41,14 @@ def _view(
         n = first + STRIDE * step
         if 0 <= n < len(rows):
             speech = rows[n, SPEECH]
-            out[step, 0] = 2 * math.tanh((pitch[n] - own_pitch) / 6) * speech
-            out[step, 1] = 1 + min(max((rows[n, LEVEL] - own_level) / 15, -2.5), 1.0)
-            out[step, 2] = (rows[n, EMPHASIS] - own_emphasis) / 15 * speech
-            out[step, 3] = speech * (rows[n, HZ] > 0)
-            out[step, 4] = speech
-            out[step, 5] = span[0] <= n < span[1]
+            out[step, RELATIVE_PITCH] = 2 * math.tanh((pitch[n] - own_pitch) / 6) * speech
+            out[step, RELATIVE_LEVEL] = 1 + min(max((rows[n, LEVEL] - own_level) / 15, -2.5), 1.0)
+            out[step, RELATIVE_EMPHASIS] = (rows[n, EMPHASIS] - own_emphasis) / 15 * speech
+            out[step, VOICED] = speech * (rows[n, HZ] > 0)
+            out[step, SPOKEN] = speech
+            out[step, INSIDE] = span[0] <= n < span[1]
             for place, column in enumerate(VERDICT_COLUMNS):
-                out[step, 6 + place] = 2 * rows[n, column]
+                out[step, FIRST_VERDICT + place] = 2 * rows[n, column]
 
 
 class Hearer:

@@ -1,0 +1,1 @@
+"""Music theory and MIDI: facts that every layer may use."""

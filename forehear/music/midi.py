@@ -1,0 +1,20 @@
+"""The numbers of MIDI 1.0. Channels count from 0."""
+
+# Status bytes of channel messages, whose low four bits are the channel.
+NOTE_OFF, NOTE_ON, KEY_PRESSURE, CONTROLLER, PROGRAM, CHANNEL_PRESSURE, PITCH_BEND = range(0x80, 0xF0, 0x10)
+KIND, CHANNEL = 0xF0, 0x0F  # masks
+
+# System messages: every status from SYSEX up.
+SYSEX, QUARTER_FRAME, SONG_POSITION, SONG_SELECT, END_OF_SYSEX = 0xF0, 0xF1, 0xF2, 0xF3, 0xF7
+CLOCK, START, CONTINUE, STOP, ACTIVE_SENSING, RESET = 0xF8, 0xFA, 0xFB, 0xFC, 0xFE, 0xFF
+TRANSPORT = frozenset({SONG_POSITION, CLOCK, START, CONTINUE, STOP})
+TICKS_A_QUARTER = 24  # of the clock
+
+# Controllers.
+DATA_ENTRY, DATA_ENTRY_FINE, SUSTAIN, SOSTENUTO, TIMBRE = 6, 38, 64, 66, 74
+NRPN_FINE, NRPN, RPN_FINE, RPN = 98, 99, 100, 101
+ALL_SOUND_OFF, RESET_CONTROLLERS, ALL_NOTES_OFF = 120, 121, 123
+PEDAL_DOWN = 64  # the least value that means so
+
+BEND_CENTRE = 8192
+DRUM_CHANNEL = 9
