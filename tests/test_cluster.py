@@ -22,8 +22,9 @@ from forehear.io.recorder import Recorder
 from forehear.offline.analyze import Hearing
 from forehear.offline.corpus import Corpus
 from forehear.offline.evaluate import evaluate
-from forehear.offline.executor import LOCAL, Executor, executor_at
+from forehear.offline.executor import executor_at
 from forehear.offline.export import write
+from forehear.offline.pool import LOCAL, Executor
 from forehear.offline.selection import Search, pool_of, select
 from forehear.signals import Midi
 from tests.conftest import ROOT

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from forehear import InputError
-from forehear.offline.executor import AHEAD, Executor
+from forehear.offline.pool import AHEAD, Executor
 
 
 def process_of(item):
@@ -66,7 +66,7 @@ def test_work_that_needs_every_item_stops_with_the_cause(tmp_path):
 def test_workers_end_with_a_killed_parent():
     code = """
 import os, time
-from forehear.offline.executor import Executor
+from forehear.offline.pool import Executor
 for _ in Executor(2).map(time.sleep, [0, 900, 900]):
     os.kill(os.getpid(), 9)
 """

@@ -5,11 +5,11 @@ from collections import deque
 from typing import NamedTuple
 
 from forehear.config.playing import Signature
-from forehear.music.midi import CONTINUE, SONG_POSITION, START, STOP
+from forehear.music.midi import CONTINUE, SONG_POSITION, START, STOP, TICKS_A_QUARTER
 from forehear.stage import INSTANT
 
 # In ticks.
-QUARTER, QUAVER, SEMIQUAVER, TRIPLET = 24, 12, 6, 8
+QUARTER, QUAVER, SEMIQUAVER, TRIPLET = (TICKS_A_QUARTER // parts for parts in (1, 2, 4, 3))
 LOST = 0.25  # seconds from the nearest tick; that is a tick's length at 10 beats a minute
 
 

@@ -8,7 +8,7 @@ from forehear.signals import Audio, Control
 from forehear.stage import Items, Stage
 
 
-class Hearing(Stage):
+class AudioStage(Stage):
     """Follows `Resample`. Time is told by counting samples from the start or the last gap, never from block stamps."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forehear.adapters.hearing import Hearing
+from forehear.adapters.hearing import AudioStage
 from forehear.adapters.resample import RATE
 from forehear.adapters.spectra import HOP, KEYS, LOWEST, Spectra
 from forehear.config.transcription import TranscriberSettings
@@ -43,7 +43,7 @@ class _Change(NamedTuple):
     velocity: int  # 0 for a release
 
 
-class Polyphony(Hearing):
+class Polyphony(AudioStage):
     """Takes `Audio` and gives `HeardNote`, `KeyDown`, `KeyUp` and `Sound`, 125 to 145 ms after the fact."""
 
     def __init__(self, model: Model, settings: TranscriberSettings, stream: str) -> None:

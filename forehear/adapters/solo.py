@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from forehear.adapters.hearing import Hearing
+from forehear.adapters.hearing import AudioStage
 from forehear.adapters.pitch import HOP, SILENT_DB, PitchTracker
 from forehear.adapters.resample import RATE
 from forehear.config.transcription import TranscriberSettings
@@ -63,7 +63,7 @@ class Tuning:
         return round(pitch - self._nominal - self._offset)
 
 
-class Solo(Hearing):
+class Solo(AudioStage):
     """Takes `Audio` and gives `Note`, `Release` and `Sound`. A note is known 143 ms after it starts."""
 
     def __init__(self, model: Model, settings: TranscriberSettings) -> None:

@@ -139,14 +139,14 @@ def count(
                 _add(table, contexts[order], value, piece, sign)
 
 
-class Work(NamedTuple):
+class NgramBuffers(NamedTuple):
     contexts: Ints  # [order]
     values: Ints  # [candidate]
     score: Floats  # [value], to be multiplied by the carry
     depth: Floats  # [value]: how many orders have seen it
 
     @classmethod
-    def of(cls, candidates: int) -> "Work":
+    def of(cls, candidates: int) -> "NgramBuffers":
         score, depth = np.zeros((2, PRUNED + 1), f32)
         return cls(np.zeros(MOST_ORDER + 1, np.int64), np.zeros(candidates, np.uint32), score, depth)
 
@@ -155,7 +155,7 @@ Tables = tuple[Counts, Counts, Counts]
 
 
 @inner_kernel
-def _blend_order(tables: Tables, order: int, carry: float, work: Work) -> float:
+def _blend_order(tables: Tables, order: int, carry: float, work: NgramBuffers) -> float:
     """Mix in one order by absolute discounting. Gives the share left to the lower orders, or 1 if it is unknown."""
     context, total, kept = work.contexts[order], 0.0, 0.0
     for scoring in range(2):
@@ -179,7 +179,7 @@ def _blend_order(tables: Tables, order: int, carry: float, work: Work) -> float:
 
 
 @inner_kernel
-def _snapshot(work: Work, base: float, carry: float, out: Floats) -> None:
+def _snapshot(work: NgramBuffers, base: float, carry: float, out: Floats) -> None:
     for c in range(len(out)):
         out[c] = work.score[work.values[c]]
     for c in range(len(out)):
@@ -188,7 +188,15 @@ def _snapshot(work: Work, base: float, carry: float, out: Floats) -> None:
 
 @inner_kernel
 def weigh(
-    tables: Tables, layout: Layout, link: int, bound: int, rows: Rows, n: int, symbols: Ints, work: Work, out: Floats
+    tables: Tables,
+    layout: Layout,
+    link: int,
+    bound: int,
+    rows: Rows,
+    n: int,
+    symbols: Ints,
+    work: NgramBuffers,
+    out: Floats,
 ) -> int:
     """One viewpoint's evidence for each of `symbols`: its log probability from all orders and from the low ones, and
     its longest match. Gives how many orders were known.

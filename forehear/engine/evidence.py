@@ -80,13 +80,13 @@ class Evidence(NamedTuple):
         return cls(features, np.zeros((cues, candidates), np.uint32), np.zeros(context, np.uint32))
 
 
-class Work(NamedTuple):
-    long: counts.Work
-    short: recall.Work
+class FeatureBuffers(NamedTuple):
+    long: counts.NgramBuffers
+    short: recall.LagBuffers
 
     @classmethod
-    def of(cls, plan: Plan) -> "Work":
-        return cls(counts.Work.of(len(plan.symbols)), recall.Work.of(plan.space.families.shape[1]))
+    def of(cls, plan: Plan) -> "FeatureBuffers":
+        return cls(counts.NgramBuffers.of(len(plan.symbols)), recall.LagBuffers.of(plan.space.families.shape[1]))
 
 
 @inner_kernel
@@ -108,7 +108,14 @@ def _weigh_keys(plan: Plan, row: Records, reach: int, out: Floats) -> None:
 
 @lean_kernel
 def gather(
-    plan: Plan, attention: Floats, tables: counts.Tables, lags: Records, rows: Rows, n: int, work: Work, out: Evidence
+    plan: Plan,
+    attention: Floats,
+    tables: counts.Tables,
+    lags: Records,
+    rows: Rows,
+    n: int,
+    work: FeatureBuffers,
+    out: Evidence,
 ) -> None:
     """The evidence for the event of row `n`, whose own symbol is not read."""
     layout, viewpoints = plan.layout, len(plan.bounds)

@@ -12,7 +12,7 @@ from forehear.engine.recall import WINDOW
 from forehear.engine.scored import Prediction
 from forehear.engine.situation import FIELDS, Rows, situate
 from forehear.engine.style import Style
-from forehear.errors import InputError
+from forehear.errors import InputError, UnusableMemory
 from forehear.jit import Floats, Ints, f32, fixed, lean_kernel
 from forehear.nn.fastmath import exp2
 from forehear.signals import Bar, Key, Written
@@ -181,11 +181,11 @@ class Follower:
     def remember(self, past: Memory) -> None:
         """Learn the events of an earlier run, then begin a new piece."""
         if past.mode != self.mode:
-            raise InputError(f"this memory is of {past.mode}, and the stream's mode is {self.mode}")
+            raise UnusableMemory(f"this memory is of {past.mode}, and the stream's mode is {self.mode}")
         try:
             check_events(past.events, len(self._names))
         except InputError as error:
-            raise InputError(f"this memory is damaged: {error}") from None
+            raise UnusableMemory(f"this memory is damaged: {error}") from None
         logged, learning, self.learning = self._logged, self.learning, True
         for opening, symbol, *columns in past.latest(len(self._log) // 2).events.tolist():
             if opening:

@@ -7,7 +7,7 @@ import numpy as np
 from forehear.engine import counts, recall
 from forehear.engine.combine import BOTH
 from forehear.engine.counts import Counts
-from forehear.engine.evidence import Evidence, Plan, Work, gather
+from forehear.engine.evidence import Evidence, FeatureBuffers, Plan, gather
 from forehear.engine.network import Activity, Network, forward
 from forehear.engine.situation import Rows
 from forehear.jit import Floats, f32, fixed, lean_kernel
@@ -47,7 +47,7 @@ class MixedSystem:
         self._tables = mixer.table, Counts.empty(room), Counts.empty(room)
         self._learned, self._piece = 0, 0
         self._lags = np.zeros(recall.WINDOW + 1, recall.LAG)
-        self._work, self._evidence = Work.of(plan), Evidence.empty(plan, len(plan.symbols))
+        self._work, self._evidence = FeatureBuffers.of(plan), Evidence.empty(plan, len(plan.symbols))
         self._activity, self._spare = Activity.of(self._evidence), np.zeros(len(plan.symbols), f32)
 
     def adopt(self, learned: Mixer) -> None:

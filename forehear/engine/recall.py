@@ -65,14 +65,14 @@ def first_weights() -> Floats:
     return weights
 
 
-class Work(NamedTuple):
+class LagBuffers(NamedTuple):
     clues: Ints  # [lag, clue]: a row of the weights
     votes: Ints  # [lag, head]: a symbol
     strength: Floats  # [2 * lag + head]: sums to 1, with "novel" at lag 0
     sums: Floats  # [feature, symbol]
 
     @classmethod
-    def of(cls, symbols: int) -> "Work":
+    def of(cls, symbols: int) -> "LagBuffers":
         clues, votes = np.zeros((WINDOW + 1, CLUES), np.uint16), np.zeros((WINDOW + 1, 2), np.uint16)
         return cls(clues, votes, np.zeros(2 * WINDOW + 2, f32), np.zeros((FEATURES, symbols + 1), f32))
 
@@ -122,7 +122,7 @@ def _novelty(row: Records) -> int:
 
 
 @inner_kernel
-def attend(space: Space, weights: Floats, lags: Records, rows: Rows, n: int, work: Work) -> int:
+def attend(space: Space, weights: Floats, lags: Records, rows: Rows, n: int, work: LagBuffers) -> int:
     """Find each lag's votes and their strength. Gives the greatest lag."""
     now, strength = rows.named[n], work.strength
     reach = min(now.index, WINDOW)
@@ -172,7 +172,7 @@ VOTE, ECHO, HEARD, MOTION, PAIR, TRIPLE, RECENT, RUN, FAMILY_VOTE, FAMILY_HEARD,
 
 
 @inner_kernel
-def _tally(space: Space, lags: Records, reach: int, work: Work) -> None:
+def _tally(space: Space, lags: Records, reach: int, work: LagBuffers) -> None:
     sums = work.sums
     for feature in range(FEATURES):
         for symbol in range(sums.shape[1]):
@@ -194,7 +194,7 @@ def _tally(space: Space, lags: Records, reach: int, work: Work) -> None:
 
 
 @inner_kernel
-def weigh(space: Space, lags: Records, reach: int, symbols: Ints, work: Work, out: Floats) -> None:
+def weigh(space: Space, lags: Records, reach: int, symbols: Ints, work: LagBuffers, out: Floats) -> None:
     """After `attend`: the evidence for each of `symbols`."""
     _tally(space, lags, reach, work)
     sums, novel = work.sums, work.strength[0] * f32(0.01) + f32(1e-5)
@@ -215,7 +215,7 @@ def weigh(space: Space, lags: Records, reach: int, symbols: Ints, work: Work, ou
 
 @lean_kernel
 def fit_attention(
-    space: Space, weights: Floats, lags: Records, rows: Rows, first: int, last: int, rate: float, work: Work
+    space: Space, weights: Floats, lags: Records, rows: Rows, first: int, last: int, rate: float, work: LagBuffers
 ) -> None:
     """Move the weights up the gradient of the likelihood of each of these rows, which make up whole pieces."""
     for n in range(first, last):

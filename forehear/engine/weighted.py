@@ -47,7 +47,7 @@ def _rule(settings: Smoothing) -> Rule:
     return Rule.of(**settings.model_dump())
 
 
-class Work(NamedTuple):
+class ViewpointBuffers(NamedTuple):
     """Working space. A cell is one event that might come, as far as the viewpoint in hand can tell them apart."""
 
     blend: Blend
@@ -59,7 +59,7 @@ class Work(NamedTuple):
     views: Views
 
     @classmethod
-    def of(cls, design: Design) -> "Work":
+    def of(cls, design: Design) -> "ViewpointBuffers":
         layout, grid = design.layout, design.grid
         axes = [set(layout.parts["axis"][link["first"] : link["last"]]) for link in layout.links]
         cells = max(int(np.prod([max(grid.sizes[axis], 1) for axis in used if axis >= 0])) for used in axes)
@@ -78,7 +78,7 @@ class Memories(NamedTuple):
 
 
 @inner_kernel
-def _list_cells(design: Design, link: int, rows: Rows, n: int, work: Work) -> int:
+def _list_cells(design: Design, link: int, rows: Rows, n: int, work: ViewpointBuffers) -> int:
     """How many cells there are; 0 if the viewpoint is undefined for this event."""
     layout, grid, row = design.layout, design.grid, rows.named[n]
     given, defined = value_of(layout, link, rows, n, i64(0), flag(True))
@@ -124,7 +124,9 @@ def _weigh_classes(design: Design, tallies: Floats, priors: Floats) -> None:
 
 
 @inner_kernel
-def _view(design: Design, memories: Memories, side: int, link: int, cells: int, now: float, work: Work) -> float:
+def _view(
+    design: Design, memories: Memories, side: int, link: int, cells: int, now: float, work: ViewpointBuffers
+) -> float:
     """One viewpoint's prediction from one memory, as log probabilities of the classes. Gives its entropy."""
     blend, out, size = work.blend, work.views.each[side, link], 0
     for cell in range(cells):
@@ -154,7 +156,7 @@ def _time(rows: Rows, n: int) -> float:
 
 
 @lean_kernel
-def expect(design: Design, memories: Memories, rows: Rows, n: int, work: Work) -> None:
+def expect(design: Design, memories: Memories, rows: Rows, n: int, work: ViewpointBuffers) -> None:
     """Predict the event of row `n`, into `work.views`."""
     for link in range(len(design.layout.links)):
         cells = _list_cells(design, link, rows, n, work)
@@ -206,7 +208,14 @@ def begin_piece(memories: Memories) -> None:
 
 @lean_kernel
 def score(
-    design: Design, memories: Memories, lasting: bool, rows: Rows, first: int, work: Work, logs: Floats, heard: Ints
+    design: Design,
+    memories: Memories,
+    lasting: bool,
+    rows: Rows,
+    first: int,
+    work: ViewpointBuffers,
+    logs: Floats,
+    heard: Ints,
 ) -> None:
     """Score, then learn, rows from `first` on. Fills `logs` [event, memory or both, class] and the classes `heard`.
 

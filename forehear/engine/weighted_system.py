@@ -24,7 +24,7 @@ class _Generations:
 
     def __init__(self, preset: Preset, trained: Trained, budget: int) -> None:
         self.design, self._base = trained
-        self.work = weighted.Work.of(self.design)
+        self.work = weighted.ViewpointBuffers.of(self.design)
         self._half, self._heard, self._lasting = budget // 2, 0, True
         self.active, self._understudy = (self._copy(preset, 3 * self._half) for _ in range(2))
 

@@ -13,6 +13,7 @@ from forehear.io.clock import now
 from forehear.io.hush import hushed
 from forehear.io.midi_links import AlsaLinks, JackLinks
 from forehear.io.port_names import Port, fitting, read_ports
+from forehear.music.midi import ACTIVE_SENSING
 
 CLIENT = "forehear"  # every client of ours has a name that starts so, and no input opens a port of theirs
 HAS_VIRTUAL = sys.platform != "win32"
@@ -199,7 +200,7 @@ class MidiSystem:
         self._missed += 1
         while self._pulse[1].get_message():
             self._missed = 0
-        self._pulse[0].send_message([0xFE])  # active sensing, which means nothing to anyone else
+        self._pulse[0].send_message([ACTIVE_SENSING])  # it means nothing to anyone else
         return self._missed < MISSED_BEATS
 
     def holds(self, connection: Connection, ports: Sequence[Port]) -> bool:

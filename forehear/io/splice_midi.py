@@ -6,12 +6,23 @@ from typing import BinaryIO
 
 import mido
 
+from forehear.music.midi import (
+    CHANNEL,
+    CONTROLLER,
+    END_OF_SYSEX,
+    KEY_PRESSURE,
+    KIND,
+    NOTE_OFF,
+    NOTE_ON,
+    PITCH_BEND,
+    PROGRAM,
+    SYSEX,
+)
 from forehear.signals import Control, Midi, Signal
 
 TICKS = 1000  # to a second
 STRAY = 0.05  # seconds; a note that reaches less far over an edge belongs to the other side
 LIFT = 0.03  # seconds before a join at which keys and pedals come up, so that dampers have time to fall
-OFF, ON, PRESSURE, CONTROL, PROGRAM, BEND, SYSEX = 0x80, 0x90, 0xA0, 0xB0, 0xC0, 0xE0, 0xF0
 DRUMS = 9
 PEDALS = (64, 66, 67, 69)
 SILENCERS = (120, 123, 124, 125, 126, 127)
@@ -31,32 +42,32 @@ class Instrument:
         self._count = 0
 
     def hear(self, data: bytes) -> None:
-        kind, channel = data[0] & 0xF0, data[0] & 0x0F
-        if kind == ON and data[2]:
+        kind, channel = data[0] & KIND, data[0] & CHANNEL
+        if kind == NOTE_ON and data[2]:
             self.keys[channel, data[1]] = data
-        elif kind in (ON, OFF):
+        elif kind in (NOTE_ON, NOTE_OFF):
             self.keys.pop((channel, data[1]), None)
-        elif kind == CONTROL and data[1] in PEDALS:
+        elif kind == CONTROLLER and data[1] in PEDALS:
             self.pedals[data[:2]] = data
-        elif kind != PRESSURE:
+        elif kind != KEY_PRESSURE:
             self._set(kind, channel, data)
 
     def _set(self, kind: int, channel: int, data: bytes) -> None:
         self._count += 1
-        name: Hashable = data if kind == SYSEX else data[:2] if kind == CONTROL else data[0]
-        if kind == PROGRAM or (kind == CONTROL and data[1] in ORDERED):
+        name: Hashable = data if kind == SYSEX else data[:2] if kind == CONTROLLER else data[0]
+        if kind == PROGRAM or (kind == CONTROLLER and data[1] in ORDERED):
             name = ("in order", self._count)
-        elif kind == CONTROL and data[1] in SILENCERS:
+        elif kind == CONTROLLER and data[1] in SILENCERS:
             self.keys = {key: struck for key, struck in self.keys.items() if key[0] != channel}
-        elif kind == CONTROL and data[1] == 121:
+        elif kind == CONTROLLER and data[1] == 121:
             self.pedals = {name: pedal for name, pedal in self.pedals.items() if name[0] != data[0]}
-        elif kind == BEND:
+        elif kind == PITCH_BEND:
             self.bent.add(channel)
         self.unsent.pop(name, None)
         self.unsent[name] = data
 
     def letting_go(self) -> list[bytes]:
-        keys = [bytes((OFF | channel, pitch, 64)) for channel, pitch in self.keys]
+        keys = [bytes((NOTE_OFF | channel, pitch, 64)) for channel, pitch in self.keys]
         return keys + [name + b"\0" for name, pedal in self.pedals.items() if pedal[2]]
 
 
@@ -81,9 +92,9 @@ def as_file(signals: Iterable[Signal], end: float, mark: str) -> bytes:
 
 def _whole(data: bytes) -> bool:
     """Whether this is a whole channel or system exclusive message, which are all that a file may hold."""
-    if data[:1] == b"\xf0":
-        return data.endswith(b"\xf7") and data[1:-1].isascii()
-    return len(data) > 1 and OFF <= data[0] < SYSEX and data[1:].isascii() and len(data) == 3 - (data[0] >> 5 == 6)
+    if data[:1] == bytes([SYSEX]):
+        return data.endswith(bytes([END_OF_SYSEX])) and data[1:-1].isascii()
+    return len(data) > 1 and NOTE_OFF <= data[0] < SYSEX and data[1:].isascii() and len(data) == 3 - (data[0] >> 5 == 6)
 
 
 def _spliced(signals: Iterator[Signal], spans: Sequence[tuple[float, float]]) -> Iterator[Timed]:
@@ -112,12 +123,12 @@ def _spliced(signals: Iterator[Signal], spans: Sequence[tuple[float, float]]) ->
         inside += until(end - STRAY)
         source.unsent.clear()
         for t, data in [*((start, data) for data in opening), *inside]:
-            kind, channel = data[0] & 0xF0, data[0] & 0x0F
-            if kind in (ON, OFF):
+            kind, channel = data[0] & KIND, data[0] & CHANNEL
+            if kind in (NOTE_ON, NOTE_OFF):
                 sounding = (channel, data[1]) in played.keys
-                if kind == ON and data[2] and sounding:  # some instruments count how often a key was struck
-                    yield now + t - start, bytes((OFF | channel, data[1], 64))
-                elif not sounding and (kind == OFF or not data[2]):
+                if kind == NOTE_ON and data[2] and sounding:  # some instruments count how often a key was struck
+                    yield now + t - start, bytes((NOTE_OFF | channel, data[1], 64))
+                elif not sounding and (kind == NOTE_OFF or not data[2]):
                     continue
             played.hear(data)
             yield now + t - start, data
@@ -126,4 +137,4 @@ def _spliced(signals: Iterator[Signal], spans: Sequence[tuple[float, float]]) ->
             played.hear(data)
             yield now - LIFT, data
     for channel in sorted(played.bent):
-        yield now, bytes((BEND | channel, 0, 64))
+        yield now, bytes((PITCH_BEND | channel, 0, 64))

@@ -9,6 +9,7 @@ from forehear.config.playing import parse_signature
 from forehear.errors import InputError
 from forehear.io import mqtt
 from forehear.modes import MODES
+from forehear.music.midi import CHANNEL, CONTROLLER, KIND, NOTE_OFF, NOTE_ON, PEDAL_DOWN
 from forehear.signals import Action, Heard
 from forehear.symbols import Mode
 
@@ -97,7 +98,7 @@ class Pedals:
                 asked = request([pedal.action, pedal.value], styles)
             except InputError as error:
                 raise InputError(f"control.pedals: {error}") from None
-            kind, number = (0xB0, pedal.cc) if pedal.cc is not None else (0x90, pedal.note or 0)
+            kind, number = (CONTROLLER, pedal.cc) if pedal.cc is not None else (NOTE_ON, pedal.note or 0)
             for channel in range(16) if pedal.channel is None else [pedal.channel - 1]:
                 self._requests.setdefault((kind | channel, number), []).append(asked)
 
@@ -105,12 +106,12 @@ class Pedals:
         """What a message asks for, or None if it is music. A pedal asks once, as it goes down."""
         if not self._requests or len(data) != 3:
             return None
-        kind = data[0] & 0xF0
-        key = (data[0] | 0x10 if kind == 0x80 else data[0], data[1])
+        kind = data[0] & KIND
+        key = (NOTE_ON | data[0] & CHANNEL if kind == NOTE_OFF else data[0], data[1])
         if key not in self._requests:
             return None
-        was_down = kind == 0xB0 and key in self._down
-        if kind != 0x80 and data[2] >= (64 if kind == 0xB0 else 1):
+        was_down = kind == CONTROLLER and key in self._down
+        if kind != NOTE_OFF and data[2] >= (PEDAL_DOWN if kind == CONTROLLER else 1):
             self._down.add(key)
             return () if was_down else self._requests[key]
         self._down.discard(key)

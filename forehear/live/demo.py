@@ -2,6 +2,7 @@
 
 import random
 
+from forehear.music.midi import NOTE_OFF, NOTE_ON
 from forehear.piece import Source
 from forehear.signals import Control, Input, Midi
 from forehear.spelling import parse_pitch
@@ -43,7 +44,7 @@ def performance() -> Source:
             weight = 108 if name == "F#" else 78 if place % 4 == 0 else 64
             for n, pitch in enumerate(map(parse_pitch, VOICINGS[name].split())):
                 velocity = weight + touch.randint(-5, 5)
-                signals.append(Midi(t + n * touch.uniform(0.002, 0.005), bytes([0x90, pitch, velocity])))
-                signals.append(Midi(t + length - 0.06, bytes([0x80, pitch, 0])))
+                signals.append(Midi(t + n * touch.uniform(0.002, 0.005), bytes([NOTE_ON, pitch, velocity])))
+                signals.append(Midi(t + length - 0.06, bytes([NOTE_OFF, pitch, 0])))
             t += length
     return Source("demo", "midi", sorted(signals, key=lambda signal: signal.t), t + REST)

@@ -18,6 +18,7 @@ from forehear.io.port_names import NamedPort, Port, choose, fitting
 from forehear.live.controls import Pedals
 from forehear.live.feeds import Feed, Inbox
 from forehear.live.stream import Stream
+from forehear.music.midi import CHANNEL, CONTROLLER, KIND, NOTE_OFF, NOTE_ON, SYSEX, TRANSPORT
 from forehear.signals import Midi
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,6 @@ POLL = 0.2  # seconds
 SLEPT = 3.0  # seconds between polls after which ports may have gone and come back unseen
 CLOCK_HOLD = 1.0  # seconds for which the port that sent clock last shuts out the clock of others
 CAPACITY = 1 << 14
-TRANSPORT = frozenset(b"\xf2\xf8\xfa\xfb\xfc")
-NOTE_OFF, NOTE_ON, CONTROLLER = 0x80, 0x90, 0xB0
 HOLD_PEDALS = (64, 66)  # sustain and sostenuto
 BUTTONS = frozenset(bytes([NOTE_ON, note, 127]) for note in range(91, 102))  # Mackie Control's transport and arrows
 
@@ -42,7 +41,7 @@ class Playing:
     def hear(self, port: str, data: bytes) -> None:
         if len(data) != 3:
             return
-        kind = data[0] & 0xF0
+        kind = data[0] & KIND
         if kind == NOTE_ON and data[2]:
             self._last = port
             self._down.add((port, data[0], data[1]))
@@ -90,10 +89,10 @@ class Route:
             for request in requests:
                 stream.control(request, stream.time(stamp))
             return
-        elif data[0] < 0xF0 and (data[0] & 0x0F) + 1 not in stream.settings.midi.channels:
+        elif data[0] < SYSEX and (data[0] & CHANNEL) + 1 not in stream.settings.midi.channels:
             if stream.settings.midi.channels_chosen:
                 return
-        elif port in self.doubtful and data[0] & 0xF0 == NOTE_ON and data[-1]:
+        elif port in self.doubtful and data[0] & KIND == NOTE_ON and data[-1]:
             if data in BUTTONS:
                 return
             self.doubtful.remove(port)

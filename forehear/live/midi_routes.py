@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from forehear.config.outputs import Controller, MidiOutSettings, Route, Trigger
+from forehear.music.midi import CONTROLLER, NOTE_OFF, NOTE_ON
 
 TICK = 0.01  # seconds between the steps of a glide
-NOTE_OFF, NOTE_ON, CONTROL_CHANGE = 0x80, 0x90, 0xB0
 # Keyboards without release velocity send 0 or 64, so a player's note-off is not taken for an echo of ours.
 RELEASE = 63
 
@@ -33,7 +33,7 @@ class _Knob:
         self.rest = route.range[0] if route.rest is None else route.rest
         self.position: float = self.rest
         self.target = self.rest
-        self._status = CONTROL_CHANGE | channel
+        self._status = CONTROLLER | channel
         self._time = -math.inf
 
     @property

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
-from forehear.errors import InputError
+from forehear.errors import InputError, UnusableMemory
 from forehear.live import plan
 from forehear.live.feeds import Feed
 from forehear.live.player import Player
@@ -41,10 +41,8 @@ def _listener(settings: Settings, name: str, memory: Memory | None, source: Sour
         if source:
             return Listener.for_source(source, settings, stream=name, memory=memory)
         return Listener(settings, medium=settings.live.input, stream=name, memory=memory)
-    except InputError as error:
-        if str(error).startswith("this memory"):  # the engine does not know the file's name
-            raise InputError(f"{settings.live.memory or name}: {error}") from None
-        raise
+    except UnusableMemory as error:
+        raise InputError(f"{settings.live.memory or name}: {error}") from None
 
 
 def _find_inputs(service: Service, parts: Sequence[Settings]) -> tuple[list[Feed], list[tuple[Any, str, str]]]:

@@ -18,6 +18,7 @@ from forehear.live import controls
 from forehear.live.publisher import Publisher
 from forehear.live.sink import Record, Sink
 from forehear.messages import VERSION, Message
+from forehear.music.midi import KIND, NOTE_ON
 from forehear.piece import Medium
 from forehear.samples import sane
 from forehear.signals import Audio, Control, Midi, Release, Signal, Sound
@@ -105,7 +106,7 @@ class Stream:
             self.recorder.signal(signal)
         self._emit(self.listener.feed(signal))
         if type(signal) is Midi:
-            if len(signal.data) == 3 and signal.data[0] & 0xF0 == 0x90:
+            if len(signal.data) == 3 and signal.data[0] & KIND == NOTE_ON:
                 self._meter(signal.data[2] / 127)
         elif isinstance(signal, Audio) and len(signal.samples):
             self._meter(1 - 20 * math.log10(float(abs(sane(signal.samples)).max()) + 1e-9) / QUIETEST)

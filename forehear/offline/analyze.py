@@ -13,8 +13,8 @@ from forehear.errors import InputError
 from forehear.io import files, takes
 from forehear.listener import Listener
 from forehear.messages import Message
-from forehear.offline.executor import progress
 from forehear.offline.mode_hint import ModeHint
+from forehear.offline.progress import progress
 from forehear.piece import Piece, Source
 
 Paths = Path | str | Iterable[Path | str]

@@ -19,7 +19,8 @@ from distributed import Client, Future, KilledWorker, get_worker
 
 import forehear
 from forehear.errors import InputError
-from forehear.offline.executor import AHEAD, Executor, Item, Lost, Pool, progress
+from forehear.offline.pool import AHEAD, Executor, Item, Lost, Pool
+from forehear.offline.progress import progress
 
 log = logging.getLogger(__name__)
 

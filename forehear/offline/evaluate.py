@@ -11,8 +11,8 @@ from forehear.config.preset import Preset
 from forehear.engine.alphabets import Alphabets
 from forehear.jit import Floats
 from forehear.offline.corpus import Corpus
-from forehear.offline.executor import LOCAL, Executor
 from forehear.offline.folds import Fold, check_folds, check_usable
+from forehear.offline.pool import LOCAL, Executor
 from forehear.piece import Piece
 
 

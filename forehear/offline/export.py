@@ -20,7 +20,7 @@ from forehear.io.overwriting import is_earlier, protect, same_file
 from forehear.messages import Message
 from forehear.offline.analyze import Hearing, Job, jobs_for
 from forehear.offline.destinations import Folder, standard_output
-from forehear.offline.executor import DIED, LOCAL, Executor
+from forehear.offline.pool import DIED, LOCAL, Executor
 from forehear.predictor import find_style
 
 if TYPE_CHECKING:

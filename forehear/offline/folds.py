@@ -51,7 +51,7 @@ class Fold:
         memories = weighted.empty_memories(design, preset, longest, len(self.rows.named))
         for first, last in _joined(self.train):
             weighted.hear(design, memories, LTM, True, self.rows, first, last)
-        work, lasting = weighted.Work.of(design), preset.ppm.memories.endswith("+")
+        work, lasting = weighted.ViewpointBuffers.of(design), preset.ppm.memories.endswith("+")
         for start, last in self.test:
             weighted.begin_piece(memories)
             for first in range(start, last, STRETCH):

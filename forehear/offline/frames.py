@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-    from forehear.offline.result import Result
-
 OTHER_KINDS = {kind.kind: kind for kind in (Labels, Chunk, Word, HeardNote, Mark)}
 ALWAYS = ("stream", "seq", "t", "end", "symbol", "surprise", "entropy")
 MOST_NAMED, MOST_MARKED = 60, 400  # events in a plot; more would be a smear
@@ -47,10 +45,11 @@ def to_frame(messages: Iterable[Message], kind: str = "event") -> "DataFrame":
     return pandas.DataFrame(records, columns=[column for column in tables.COLUMNS if column in used])
 
 
-def plot(result: "Result", start: float, end: float, ax: "Axes | None") -> "Axes":
+def plot(title: str, rows: list[tables.Row], start: float, end: float, ax: "Axes | None") -> "Axes":
+    """One stream between two times."""
     if ax is None:
         ax = _library("matplotlib.pyplot").subplots(figsize=(11, 3.6), layout="constrained")[1]
-    rows = [row for row in result.rows if row.end >= start and row.event.t <= end]
+    rows = [row for row in rows if row.end >= start and row.event.t <= end]
     times, bits = [row.event.t for row in rows], [row.event.surprise for row in rows]
     few = len(rows) <= MOST_MARKED
     ax.vlines(times, 0, bits, color="#3b74c4", linewidth=2 if few else 0.5, label="surprise")
@@ -68,6 +67,6 @@ def plot(result: "Result", start: float, end: float, ax: "Axes | None") -> "Axes
         place = (row.event.t, row.event.surprise)
         ax.annotate(row.event.symbol, place, (0, 5), textcoords="offset points", rotation=90, ha="center", fontsize=8)
     ax.set(xlim=(start, max(end, start + 1)), ylim=(0, 1.3 * max([1, *bits])), xlabel="seconds", ylabel="bits")
-    ax.set_title(result.name, loc="left", parse_math=False)
+    ax.set_title(title, loc="left", parse_math=False)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, borderaxespad=0)
     return ax

@@ -157,7 +157,7 @@ class _Surface:
         self._design = weighted.Design.of(preset, targets_of(preset)[0], alphabets)
         longest = int(np.diff(corpus.starts).max())
         self._memories = weighted.empty_memories(self._design, preset, longest, (epochs + 1) * len(corpus.events))
-        self._work = weighted.Work.of(self._design)
+        self._work = weighted.ViewpointBuffers.of(self._design)
         self.symbols = alphabets.symbols[np.argsort(self._design.grid.classes[0, alphabets.symbols])]
 
     def hear(self, first: int, last: int) -> tuple[Ints, Floats]:

@@ -9,7 +9,7 @@ from forehear.engine import counts, recall
 from forehear.engine.combine import BOTH
 from forehear.engine.counts import Counts
 from forehear.engine.descent import UNIT, Examples, descend, mean_surprise
-from forehear.engine.evidence import Evidence, Plan, Work, gather
+from forehear.engine.evidence import Evidence, FeatureBuffers, Plan, gather
 from forehear.engine.mixed import Mixer
 from forehear.engine.network import Network
 from forehear.engine.situation import Rows
@@ -76,7 +76,7 @@ class Fit:
     ) -> None:
         self.plan, self.rows, self.random = plan, rows, np.random.default_rng(0)
         self.table, self.live = Counts.empty(1 << 16, fewest), Counts.empty(1 << 12)
-        self.work, self.evidence = Work.of(plan), Evidence.empty(plan, len(plan.symbols))
+        self.work, self.evidence = FeatureBuffers.of(plan), Evidence.empty(plan, len(plan.symbols))
         self.lags, self.attention = np.zeros(recall.WINDOW + 1, recall.LAG), recall.first_weights()
         self.guide = Network.untrained(plan).direct[BOTH]
         self.stamps, self.entries_an_event = counter(1), int((plan.bounds + 1).sum())
@@ -185,7 +185,7 @@ def _observe(
     first: int,
     last: int,
     piece: int,
-    work: Work,
+    work: FeatureBuffers,
     evidence: Evidence,
     guide: Floats,
     luck: Floats,

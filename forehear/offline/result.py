@@ -11,6 +11,7 @@ from forehear.errors import InputError
 from forehear.io import files, tables, takes
 from forehear.io.take_messages import recorded_messages
 from forehear.messages import Message
+from forehear.offline import frames
 from forehear.offline.analyze import Hearing, Job, jobs_for
 from forehear.piece import Source
 from forehear.symbols import Mode
@@ -59,15 +60,11 @@ class Result:
         return [message for message in self.messages if message.kind == kind]
 
     def to_frame(self, kind: str = "event") -> "DataFrame":
-        from forehear.offline.frames import to_frame
-
-        return to_frame(self.messages, kind)
+        return frames.to_frame(self.messages, kind)
 
     def plot(self, start: float = 0, end: float | None = None, ax: "Axes | None" = None) -> "Axes":
         """Surprise, entropy, accents and phrase ends between two times."""
-        from forehear.offline.frames import plot
-
-        return plot(self, start, self.end if end is None else end, ax)
+        return frames.plot(self.name, self.rows, start, self.end if end is None else end, ax)
 
 
 def hear(

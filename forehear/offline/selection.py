@@ -20,8 +20,8 @@ from forehear.errors import InputError
 from forehear.jit import Bools, Floats, Ints, f32, i64, lean_kernel
 from forehear.nn.fastmath import exp2
 from forehear.offline.corpus import Corpus
-from forehear.offline.executor import LOCAL, Executor, cores
 from forehear.offline.folds import Fold, check_folds
+from forehear.offline.pool import LOCAL, Executor, cores
 
 log = logging.getLogger(__name__)
 

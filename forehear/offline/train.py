@@ -15,9 +15,9 @@ from forehear.engine.targets import targets_of, whole_symbol
 from forehear.errors import InputError
 from forehear.jit import Floats
 from forehear.offline.corpus import Corpus
-from forehear.offline.executor import progress
 from forehear.offline.folds import Fold, check_usable
 from forehear.offline.mixing import Fit
+from forehear.offline.progress import progress
 
 FROZEN_SHARE = 0.15
 LOOP_SHARE = 0.03

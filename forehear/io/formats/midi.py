@@ -9,17 +9,28 @@ from typing import NamedTuple
 
 from forehear.errors import InputError
 from forehear.io.formats.common import MOST_BEATS, MOST_SECONDS, read_bytes
+from forehear.music.midi import (
+    CLOCK,
+    END_OF_SYSEX,
+    PITCH_BEND,
+    PROGRAM,
+    QUARTER_FRAME,
+    RESET,
+    SONG_POSITION,
+    SONG_SELECT,
+    START,
+    SYSEX,
+)
 from forehear.piece import Source
 from forehear.signals import Control, Input, Midi
 
 log = logging.getLogger(__name__)
 
 MOST_QUARTERS = 200_000  # with a clock, whose ticks cost time even where nothing plays
-SYSEX, ESCAPE, META = 0xF0, 0xF7, 0xFF
+ESCAPE, META = END_OF_SYSEX, RESET  # what these bytes mean in a file
 END_OF_TRACK, TEMPO, TIME_SIGNATURE = 0x2F, 0x51, 0x58
-START, CLOCK = b"\xfa", b"\xf8"
 # System messages do not belong in a file, but some recorders leave them in.
-STRAY_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
+STRAY_DATA_BYTES = {QUARTER_FRAME: 1, SONG_POSITION: 2, SONG_SELECT: 1}
 
 Ticked = tuple[int, bytes]
 
@@ -95,8 +106,8 @@ def _play(parts: list[tuple[Track, Timeline]], clock: bool) -> Iterator[Input]:
         played = map(Midi, times, map(itemgetter(1), track.messages))
         if clock:
             beats = timeline.seconds(iter(range(0, 24 * track.end, timeline.ticks_a_quarter)), parts=24)
-            ticks = (Midi(t, CLOCK) for t in beats)
-            yield Midi(timeline.offset, START)
+            ticks = (Midi(t, bytes([CLOCK])) for t in beats)
+            yield Midi(timeline.offset, bytes([START]))
             yield from heapq.merge(_metres(track, timeline), ticks, played, key=attrgetter("t"))
         else:
             yield from played
@@ -164,7 +175,7 @@ def _track(body: bytes, whole: bool) -> Track:
                 running, place = status, place + 1
             if not running or body[place] >= 0x80:
                 raise ValueError(f"its byte {place} belongs to no message")
-            if 0xC0 <= running < 0xE0:
+            if PROGRAM <= running < PITCH_BEND:
                 messages.append((tick, bytes((running, body[place]))))
                 place += 1
             else:  # Some editors write velocities above 127.
@@ -182,8 +193,8 @@ def _track(body: bytes, whole: bool) -> Track:
                 tempos.append((tick, data))
             elif meta == TIME_SIGNATURE and size >= 2:
                 metres.append((tick, data))
-            elif status == SYSEX and data.endswith(b"\xf7"):
-                messages.append((tick, b"\xf0" + data))
+            elif status == SYSEX and data.endswith(bytes([END_OF_SYSEX])):
+                messages.append((tick, bytes([SYSEX]) + data))
         else:
             place += 1 + STRAY_DATA_BYTES.get(status, 0)
     return Track(messages, tempos, metres, tick)

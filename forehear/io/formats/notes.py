@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from forehear.errors import InputError
 from forehear.io.formats.common import MOST_SECONDS
+from forehear.music.midi import NOTE_OFF, NOTE_ON
 from forehear.piece import Source
 from forehear.signals import Input, Midi
 
@@ -26,7 +27,7 @@ def played(name: str, notes: Sequence[Written], clock: Iterable[Input] = ()) -> 
     if not all(0 <= note.start <= note.end <= MOST_SECONDS for note in notes):
         raise InputError(f"a note ends before it starts, or lies outside 0 to {MOST_SECONDS:,} seconds")
     sounding = [note for note in notes if note.end > note.start]
-    releases = [Midi(note.end, bytes((0x80, note.pitch, 0))) for note in sounding]
-    strikes = [Midi(note.start, bytes((0x90, note.pitch, 80))) for note in sorted(sounding, key=attrgetter("pitch"))]
+    releases = [Midi(note.end, bytes((NOTE_OFF, note.pitch, 0))) for note in sounding]
+    strikes = [Midi(note.start, bytes((NOTE_ON, note.pitch, 80))) for note in sorted(sounding, key=attrgetter("pitch"))]
     signals = sorted([*clock, *releases, *strikes], key=attrgetter("t"))
     return Source(name, "midi", signals, signals[-1].t if signals else 0.0)
