@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehear.errors import InputError
+from forehear.music.spelling import parse_chord, parse_pitch
 from forehear.signals import Chord, Note, Syllable
-from forehear.spelling import parse_chord, parse_pitch
 from forehear.symbols import LENGTHS, NAMES, NO_CHORD, chord_index, chord_parts
 
 Kind = Literal["chords", "melody", "speech", "rhythm"]  # a mode, or the ratios of times behind `timing_surprise`

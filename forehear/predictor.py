@@ -6,11 +6,11 @@ from numbers import Integral
 from pathlib import Path
 
 from forehear.config.settings import PredictorSettings, Settings
-from forehear.engine.follower import UNTIMED, Follower, Timing
+from forehear.engine.online import UNTIMED, OnlinePredictor, Timing
 from forehear.engine.scored import Prediction
 from forehear.engine.style import Style
 from forehear.errors import InputError
-from forehear.io.styles import load_style
+from forehear.io.store.styles import load_style
 from forehear.jit import Floats
 from forehear.models import FOLDER
 from forehear.modes import MODES
@@ -45,7 +45,7 @@ def styles_for(settings: Settings, mode: Mode) -> dict[str, Style]:
     return styles
 
 
-class Predictor(Follower):
+class Predictor(OnlinePredictor):
     """Says how surprising each chord, note or syllable is, and learns it.
 
     >>> p = Predictor.load("jazz")

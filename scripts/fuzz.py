@@ -31,14 +31,16 @@ from typing import NamedTuple
 
 import atheris
 
-from forehear import Listener, spelling
-from forehear.adapters.keyboard import Keyboard
+from forehear import Listener
+from forehear.adapters.midi.keyboard import Keyboard
 from forehear.config import preset, settings
 from forehear.config.playing import MidiSettings
 from forehear.errors import InputError
-from forehear.io import files, formats, marks, takes, textgrid
+from forehear.io import files, formats, takes
+from forehear.io.formats import marks, textgrid
 from forehear.io.formats.common import MOST_BEATS
-from forehear.live import controls
+from forehear.live.inputs import controls
+from forehear.music import spelling
 from forehear.piece import Source
 from forehear.signals import Chord, Control, KeyDown, KeyUp, Midi, Note, Syllable
 from forehear.stage import Chain
@@ -52,7 +54,7 @@ MODES = {Chord: "chords", Note: "melody", Syllable: "speech"}
 VALUE = re.compile(rb'[0-9][0-9.]*|"[^"]*"(?!:)|true|false|\[[^][]*\]')
 ODD_VALUES = [*b'0 -1 0.5 1e-320 1e-9 1e5 1e300 NaN Infinity inf null true "" "x" [] [0] {}'.split(), b"9" * 400]
 ODD_VALUES.append(b"[" * 1500 + b"]" * 1500)
-WATCHED = ("forehear.io.formats", "forehear.config", "forehear.chord_types", "forehear.adapters.keyboard")
+WATCHED = ("forehear.io.formats", "forehear.config", "forehear.music.chords", "forehear.adapters.midi.keyboard")
 
 
 def check(source: Source, hear: bool) -> None:

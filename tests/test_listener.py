@@ -7,8 +7,8 @@ from forehear import InputError, Listener, Settings
 from forehear.config.settings import load_settings
 from forehear.messages import Event, Mark
 from forehear.signals import Chord, Control, Midi, Note
-from tests.playing import in_order, note
-from tests.stages import check_shifting, check_signals, run
+from tests.support.playing import in_order, note
+from tests.support.stages import check_shifting, check_signals, run
 
 TRIADS = [(48, 64, 67), (53, 65, 69), (55, 62, 71), (45, 64, 72)]
 

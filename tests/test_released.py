@@ -10,8 +10,8 @@ import safetensors.numpy
 import forehear
 from forehear import Predictor, Settings
 from forehear.config.settings import load_settings
-from forehear.io import stored
-from forehear.io.memory_file import load_memory
+from forehear.io.store import stored
+from forehear.io.store.memory_file import load_memory
 from tests.conftest import RELEASED
 
 STORED = sorted(path.name for path in RELEASED.iterdir() if path.is_file() and stored.kind_of(path))

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from forehear.chord_types import chord_type
 from forehear.errors import InputError
-from forehear.spelling import parse_chord, parse_key, parse_pitch
+from forehear.music.chords import chord_type
+from forehear.music.spelling import parse_chord, parse_key, parse_pitch
 from forehear.symbols import NAMES, chord_index
 
 SPELLINGS = {
@@ -75,5 +75,5 @@ def test_keys_and_pitches():
 
 
 def test_spelling_needs_no_numpy():
-    code = "import sys, forehear.spelling; sys.exit('numpy' in sys.modules)"
+    code = "import sys, forehear.music.spelling; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from forehear.io.textgrid import Span, Tier, write_textgrid
-from tests.command import invoke
+from forehear.io.formats.textgrid import Span, Tier, write_textgrid
 from tests.conftest import RELEASED
+from tests.support.command import invoke
 
 NASTY = "a\x1b]0;x\x07\x9b2J\x08\x7f"
 NAME = NASTY if sys.platform != "win32" else "a\x9b2J\x7f"

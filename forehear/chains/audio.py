@@ -1,9 +1,9 @@
 """From the sound of music to chords, or to the notes of one voice or instrument."""
 
 from forehear import models
-from forehear.adapters.polyphony import Polyphony
-from forehear.adapters.resample import Resample
-from forehear.adapters.solo import Solo
+from forehear.adapters.audio.polyphony import Polyphony
+from forehear.adapters.audio.resample import Resample
+from forehear.adapters.audio.solo import Solo
 from forehear.chains import midi
 from forehear.config.settings import Settings
 from forehear.stage import Stage

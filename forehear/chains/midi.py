@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from forehear import models
-from forehear.adapters.chords import LONGEST_REST, Chords
-from forehear.adapters.colour import Colour
-from forehear.adapters.keyboard import Keyboard
-from forehear.adapters.labeller import Labeller, untrained
-from forehear.adapters.metre import Metre
-from forehear.adapters.perceptron import Perceptron
-from forehear.adapters.steps import Steps
-from forehear.adapters.voice import LeadingVoice
+from forehear.adapters.chords.colour import Colour
+from forehear.adapters.chords.labeller import Labeller, untrained
+from forehear.adapters.chords.perceptron import Perceptron
+from forehear.adapters.chords.recogniser import LONGEST_REST, Recogniser
+from forehear.adapters.midi.keyboard import Keyboard
+from forehear.adapters.midi.leading_voice import LeadingVoice
+from forehear.adapters.midi.metre import Metre
+from forehear.adapters.midi.strikes import Strikes
 from forehear.config.settings import Settings
 from forehear.errors import InputError
-from forehear.io import stored
+from forehear.io.store import stored
 from forehear.stage import Stage
 from forehear.symbols import Mode
 
@@ -29,14 +29,14 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
     if mode == "melody":
         return [LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
     model = models.model("chord-network")
-    chords = Chords(
+    chords = Recogniser(
         Labeller(model, load_labeller(settings.chords.labeller) if settings.chords.labeller else None),
         Colour(model.arrays["tensions"], model.arrays["basses"]),
         decide_within=settings.chords.decide_within,
         # A chord must have ended by the time that a silence is marked.
         longest_rest=min(LONGEST_REST, 0.75 * settings.predictor.silence_after),
     )
-    return [Steps(transcribed=transcribed), chords, Metre(settings.metre)]
+    return [Strikes(transcribed=transcribed), chords, Metre(settings.metre)]
 
 
 def load_labeller(path: Path) -> Perceptron:

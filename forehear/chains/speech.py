@@ -1,16 +1,16 @@
 """Audio to syllables and their labels."""
 
 from forehear import models
-from forehear.adapters.resample import Resample
+from forehear.adapters.audio.resample import Resample
 from forehear.adapters.speech.framing import Framing
-from forehear.adapters.speech.hearer import VERDICTS, Hearer
+from forehear.adapters.speech.network import VERDICTS, ProsodyNetwork
 from forehear.adapters.speech.speaker import Norms
 from forehear.adapters.speech.syllables import Syllables
 from forehear.adapters.speech.tagging import Tagger, Tagging
 from forehear.config.settings import Settings
 from forehear.config.speech import SpeechSettings
 from forehear.errors import InputError
-from forehear.io import speech_files
+from forehear.io.store import speech_files
 from forehear.stage import Stage
 from forehear.symbols import Mode
 
@@ -34,4 +34,4 @@ def tagging(settings: SpeechSettings, own: Tagger | None = None) -> Tagging:
         own = speech_files.load_tagger(settings.tagger) if settings.tagger else {}
     if not {name for judge in own.values() for name in judge.features} <= {*model.facts["features"], *VERDICTS}:
         raise InputError(f"{settings.tagger}: this tagger uses features of a newer forehear; upgrade")
-    return Tagging(Hearer(model), own, settings)
+    return Tagging(ProsodyNetwork(model), own, settings)

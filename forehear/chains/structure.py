@@ -2,8 +2,8 @@
 
 from forehear import models
 from forehear.config.settings import Settings
-from forehear.engine.phrasing import Phrasing
-from forehear.engine.structure import MusicStructure, SpeechStructure
+from forehear.engine.structure.phrasing import Phrasing
+from forehear.engine.structure.stage import MusicStructure, SpeechStructure
 from forehear.stage import Stage
 from forehear.symbols import Mode
 

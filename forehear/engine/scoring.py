@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from forehear.config.settings import PredictorSettings
-from forehear.engine.follower import Follower, Timing
 from forehear.engine.memory import Memory
+from forehear.engine.online import OnlinePredictor, Timing
 from forehear.engine.scored import Scored
 from forehear.engine.style import Style
 from forehear.errors import InputError
@@ -27,19 +27,21 @@ class Scoring(Stage):
     ) -> None:
         self._styles, self._settings, self._stream = styles, settings, stream
         self.style, first = next(iter(styles.items()))
-        self._follower = Follower(first, settings.budget, learning=settings.learn, distribution=settings.distribution)
+        self._predictor = OnlinePredictor(
+            first, settings.budget, learning=settings.learn, distribution=settings.distribution
+        )
         if memory is not None:
-            self._follower.remember(memory)
-        self._event, self._symbols = MODES[self._follower.mode].signal, len(NAMES[self._follower.mode])
+            self._predictor.remember(memory)
+        self._event, self._symbols = MODES[self._predictor.mode].signal, len(NAMES[self._predictor.mode])
         self._seq, self._quiet_since = 0, math.inf
         self._owed: list[tuple[float, What]] = []  # marks that a silence would bring, with their waits, soonest first
 
     @property
     def learning(self) -> bool:
-        return self._follower.learning
+        return self._predictor.learning
 
     def memory(self) -> Memory:
-        return self._follower.memory()
+        return self._predictor.memory()
 
     def feed(self, item: Any) -> Items:
         if isinstance(item, self._event):
@@ -51,7 +53,7 @@ class Scoring(Stage):
             return (*self._obey(item), item)
         elif isinstance(item, Chord | Note | Syllable):
             raise InputError(
-                f"{self._stream}: a {type(item).__name__.lower()} is no event of {self._follower.mode} mode"
+                f"{self._stream}: a {type(item).__name__.lower()} is no event of {self._predictor.mode} mode"
             )
         return (item,)
 
@@ -59,11 +61,11 @@ class Scoring(Stage):
         now, (_, what) = self.deadline, self._owed.pop(0)
         self._wait(now)
         if what == "piece":
-            self._follower.new_piece()
+            self._predictor.new_piece()
         return (Mark(stream=self._stream, t=self._quiet_since, t_known=now, what=what),)
 
     def warm(self) -> None:
-        self._follower.warm()
+        self._predictor.warm()
 
     def _score(self, event: Any) -> Scored:
         if not 0 <= (symbol := event.symbol) < self._symbols:
@@ -72,7 +74,7 @@ class Scoring(Stage):
             timing = Timing.of(max(event.t, 0.0), None, None)
         else:
             timing = Timing.of(max(event.t, 0.0), event.bar, event.key, getattr(event, "written", None))
-        scored = Scored(self._seq, event, self._follower.score(symbol, timing))
+        scored = Scored(self._seq, event, self._predictor.score(symbol, timing))
         self._seq += 1
         if len(self._owed) < 2:
             self._owed = [(self._settings.silence_after, "silence"), (self._settings.piece_after, "piece")]
@@ -88,15 +90,15 @@ class Scoring(Stage):
         if action == "learn":
             if not isinstance(value, bool):
                 raise InputError(f"{self._stream}: learn takes true or false")
-            self._follower.learning = value
+            self._predictor.learning = value
         elif action == "style":
             if not isinstance(value, str) or value not in self._styles:
                 raise InputError(f"{self._stream}: the styles named at start are {', '.join(self._styles)}")
             self.style = value
-            self._follower.restyle(self._styles[value])
+            self._predictor.restyle(self._styles[value])
         elif action in ("piece", "gap", "marker"):
             if action == "piece":
-                self._follower.new_piece()
+                self._predictor.new_piece()
                 self._owed = [owed for owed in self._owed if owed[1] != "piece"]
                 self._wait(control.t)
             text = value if isinstance(value, str) else None

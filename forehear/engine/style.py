@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from forehear.config.preset import Preset
-from forehear.engine.alphabets import Alphabets
-from forehear.engine.mixed import MixedSystem, Mixer
-from forehear.engine.situation import Ground, Rows
+from forehear.engine.mixer.system import MixedSystem, Mixer
+from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.engine.viewpoints.context import Rows, Vocabulary
 from forehear.jit import Floats
 
 if TYPE_CHECKING:
-    from forehear.engine.weighted_system import Trained
+    from forehear.engine.idyom.system import Trained
 
 
 class System(Protocol):
@@ -41,13 +41,13 @@ class Style:
     rhythm: "Style | None" = None  # behind `timing_surprise`
 
     @cached_property
-    def ground(self) -> Ground:
-        return ground_of(self.preset, self.alphabets, self.profile)
+    def vocabulary(self) -> Vocabulary:
+        return vocabulary_of(self.preset, self.alphabets, self.profile)
 
     def system(self, budget: int) -> System:
         if isinstance(self.learned, Mixer):
             return MixedSystem(self.learned, budget)
-        from forehear.engine.weighted_system import WeightedSystem
+        from forehear.engine.idyom.system import WeightedSystem
 
         return WeightedSystem(self.preset, self._trained, budget)
 
@@ -61,21 +61,22 @@ class Style:
 
     @cached_property
     def _trained(self) -> "list[Trained]":
-        from forehear.engine import automaton, weighted
-        from forehear.engine.combine import LTM
-        from forehear.engine.targets import targets_of
+        from forehear.engine.idyom import kernels
+        from forehear.engine.idyom.combine import LTM
+        from forehear.engine.idyom.targets import targets_of
+        from forehear.engine.ppm import automaton
 
         assert not isinstance(self.learned, Mixer)
-        rows, trained = Rows.of(self.ground, self.learned), []
+        rows, trained = Rows.of(self.vocabulary, self.learned), []
         for target in targets_of(self.preset):
-            design = weighted.Design.of(self.preset, target, self.alphabets)
-            memories = weighted.empty_memories(design, self.preset, 0, len(self.learned))
-            weighted.hear(design, memories, LTM, True, rows, 0, len(self.learned))
+            design = kernels.Design.of(self.preset, target, self.alphabets)
+            memories = kernels.empty_memories(design, self.preset, 0, len(self.learned))
+            kernels.hear(design, memories, LTM, True, rows, 0, len(self.learned))
             automaton.end(memories.pools[LTM])
             trained.append((design, memories))
         return trained
 
 
-def ground_of(preset: Preset, alphabets: Alphabets, profile: Floats) -> Ground:
+def vocabulary_of(preset: Preset, alphabets: Alphabets, profile: Floats) -> Vocabulary:
     """A mixer meant for the stage always estimates the key, as it did in training. IDyOM takes the one stated."""
-    return Ground.of(preset.mode, alphabets, profile, stated_key=preset.mixer is None)
+    return Vocabulary.of(preset.mode, alphabets, profile, stated_key=preset.mixer is None)

@@ -53,7 +53,7 @@ def read(path: Path | str, *, clock: bool = False, mode: Mode | None = None) -> 
     if is_take(path):
         yield takes.read_take(path).source
     elif path.suffix.lower() in AUDIO:
-        from forehear.io.audio_file import read_audio
+        from forehear.io.sound.audio_file import read_audio
 
         yield read_audio(path)
     else:

@@ -75,7 +75,7 @@ class _OneLine(logging.Formatter):
 
 
 async def _broker(host: str, port: int) -> None:
-    from forehear.io.broker import serve
+    from forehear.io.net.broker import serve
 
     with suppress(InputError):  # another forehear took the port first, which serves as well
         await serve(host, port)

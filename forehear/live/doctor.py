@@ -14,8 +14,9 @@ import aiomqtt
 
 from forehear.config.settings import Settings
 from forehear.errors import InputError
-from forehear.io import microphone, midi_ports, mqtt
-from forehear.io.port_names import Port, choose
+from forehear.io.devices import microphone, midi_ports
+from forehear.io.devices.port_names import Port, choose
+from forehear.io.net import mqtt
 from forehear.live import loop
 from forehear.terminal import printable
 

@@ -11,8 +11,8 @@ from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
 from forehear.errors import InputError, UnusableMemory
 from forehear.live import plan
-from forehear.live.feeds import Feed
-from forehear.live.player import Player
+from forehear.live.inputs.feeds import Feed
+from forehear.live.inputs.player import Player
 from forehear.live.service import Service, warmed
 from forehear.live.stream import Stream
 from forehear.piece import Source
@@ -51,15 +51,15 @@ def _find_inputs(service: Service, parts: Sequence[Settings]) -> tuple[list[Feed
     inputs: list[tuple[Any, str, str]] = []
     for part in parts:
         if part.live.input == "midi":
-            from forehear.live.midi_feed import MidiFeed
+            from forehear.live.inputs.midi_feed import MidiFeed
 
             if "midi" not in feeds:
                 feeds["midi"] = MidiFeed([part for part in parts if part.live.input == "midi"])
                 service.closing.callback(feeds["midi"].close)
             inputs.append(feeds["midi"].route(part))
         elif part.live.input == "audio":
-            from forehear.io.microphone import find_device
-            from forehear.live.audio_feed import AudioFeed
+            from forehear.io.devices.microphone import find_device
+            from forehear.live.inputs.audio_feed import AudioFeed
 
             device = find_device(part.audio.device)
             if part.audio.channel > device.channels:
@@ -82,7 +82,7 @@ def listen(settings: Settings, *, quiet: bool = False) -> None:
         for part, (socket, device, words) in zip(parts, inputs, strict=True):
             file = None
             if part.live.memory:
-                from forehear.io.memory_file import MemoryFile
+                from forehear.io.store.memory_file import MemoryFile
 
                 file = MemoryFile(part.live.memory, part.predictor.budget)
                 service.closing.callback(file.close)
@@ -102,7 +102,7 @@ def performances(path: Path, settings: Settings, clock: bool = False) -> Iterato
     A take has its own settings and memory; no memory is ever written.
     """
     from forehear.io import files, takes
-    from forehear.io.memory_file import load_memory
+    from forehear.io.store.memory_file import load_memory
 
     memory = None
     for found in files.expand([path]):

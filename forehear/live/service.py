@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from forehear.config.settings import Settings
 from forehear.errors import InputError
-from forehear.io.clock import now
+from forehear.io.devices.clock import now
 from forehear.live import loop
 from forehear.live.child import Child
-from forehear.live.feeds import Feed
-from forehear.live.sink import Sink
+from forehear.live.inputs.feeds import Feed
+from forehear.live.outputs.sink import Sink
+from forehear.live.outputs.view import View
 from forehear.live.stream import Stream
-from forehear.live.view import View
 
 if TYPE_CHECKING:
     from forehear.listener import Listener
@@ -102,11 +102,11 @@ class Service:
 
     def add_outputs(self) -> None:
         if self.settings.osc.to:
-            from forehear.live.sinks_osc import OscSink
+            from forehear.live.outputs.osc import OscSink
 
             self._add(OscSink(self.settings))
         if self.settings.midi_out.wanted:
-            from forehear.live.sinks_midi import MidiSink
+            from forehear.live.outputs.midi import MidiSink
 
             self._add(MidiSink(self.settings))
         self._add(self._view)
@@ -171,7 +171,7 @@ class Service:
         self._view.on_closed = self.stopping.set
         try:
             if self.settings.control.osc_port:
-                from forehear.live.osc_in import OscIn
+                from forehear.live.inputs.osc_in import OscIn
 
                 osc = OscIn(self.settings.control, self.streams)
                 self.closing.callback(osc.close)

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
 from forehear.errors import InputError
-from forehear.io.clock import now
-from forehear.live import controls
-from forehear.live.publisher import Publisher
-from forehear.live.sink import Record, Sink
+from forehear.io.devices.clock import now
+from forehear.live.inputs import controls
+from forehear.live.outputs.publisher import Publisher
+from forehear.live.outputs.sink import Record, Sink
 from forehear.messages import VERSION, Message
 from forehear.music.midi import KIND, NOTE_ON
 from forehear.piece import Medium
@@ -24,9 +24,9 @@ from forehear.samples import sane
 from forehear.signals import Audio, Control, Midi, Release, Signal, Sound
 
 if TYPE_CHECKING:
-    from forehear.adapters.music_detector import MusicDetector
-    from forehear.io.memory_file import MemoryFile
-    from forehear.io.recorder import Recorder
+    from forehear.adapters.audio.music_detector import MusicDetector
+    from forehear.io.store.memory_file import MemoryFile
+    from forehear.io.takes.recorder import Recorder
     from forehear.listener import Listener
 
 log = logging.getLogger(__name__)
@@ -75,14 +75,14 @@ class Stream:
         self._sounding = False
         self._detector: MusicDetector | None = None
         if medium == "audio" and settings.mode is None:
-            from forehear.adapters import music_detector
+            from forehear.adapters.audio import music_detector
 
             self._detector = music_detector.MusicDetector(music_detector.LIVE_SECONDS)
         self._judged = 0.0  # the stream's time at the detector's last verdict
 
     def begin(self) -> None:
         if self.settings.live.record:
-            from forehear.io.recorder import Recorder
+            from forehear.io.takes.recorder import Recorder
 
             settings = self.settings.model_copy(update={"mode": self.listener.mode})
             parent = self.settings.live.record

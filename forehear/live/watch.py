@@ -6,9 +6,9 @@ import logging
 from contextlib import closing, suppress
 
 from forehear.config.settings import Settings
-from forehear.io.mqtt import Subscriber
+from forehear.io.net.mqtt import Subscriber
 from forehear.live import loop, plan
-from forehear.live.view import View
+from forehear.live.outputs.view import View
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from forehear.io import stored
+from forehear.io.store import stored
 from forehear.nn.network import Model
 
 FOLDER = Path(__file__).parent

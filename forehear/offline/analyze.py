@@ -13,7 +13,7 @@ from forehear.errors import InputError
 from forehear.io import files, takes
 from forehear.listener import Listener
 from forehear.messages import Message
-from forehear.offline.mode_hint import ModeHint
+from forehear.offline.analysis.mode_hint import ModeHint
 from forehear.offline.progress import progress
 from forehear.piece import Piece, Source
 
@@ -60,7 +60,7 @@ class Hearing:
         if self.words is None:
             listener = Listener.for_source(source, settings, stream=job.name, memory=memory)
             return _hinting(ModeHint(source, settings), listener, label), source.end
-        from forehear.offline.words import analyze_words
+        from forehear.offline.speech.words import analyze_words
 
         return analyze_words(source, self.words, settings, job.name), source.end
 

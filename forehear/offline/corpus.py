@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from forehear.config.settings import Settings
-from forehear.engine import keys, memory
-from forehear.engine.alphabets import Alphabets
-from forehear.engine.situation import Ground, Rows
+from forehear.engine import memory
+from forehear.engine.viewpoints import keys
+from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.engine.viewpoints.context import Rows, Vocabulary
 from forehear.errors import InputError
 from forehear.io import files
 from forehear.jit import Floats, Ints, Records
 from forehear.modes import Kind
-from forehear.offline.mode_hint import ModeHint
+from forehear.offline.analysis.mode_hint import ModeHint
 from forehear.piece import Piece, Source
 from forehear.signals import Chord, Note, Syllable
 from forehear.stage import through
@@ -53,11 +54,11 @@ class Corpus:
     def spans(self) -> list[tuple[int, int]]:
         return list(pairwise(self.starts.tolist()))
 
-    def situations(self) -> Records:
+    def contexts(self) -> Records:
         """What is known as each event begins, with nothing learned about keys."""
         alphabets = Alphabets.of(self.kind, self.events, every_symbol=False)
-        ground = Ground.of(self.kind, alphabets, keys.fit_profile(self.kind, self.events[:0]), stated_key=True)
-        return Rows.of(ground, self.events).named
+        vocabulary = Vocabulary.of(self.kind, alphabets, keys.fit_profile(self.kind, self.events[:0]), stated_key=True)
+        return Rows.of(vocabulary, self.events).named
 
 
 def events_of(piece: Piece) -> Floats:

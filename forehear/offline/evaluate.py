@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from forehear.config.preset import Preset
-from forehear.engine.alphabets import Alphabets
+from forehear.engine.viewpoints.alphabets import Alphabets
 from forehear.jit import Floats
 from forehear.offline.corpus import Corpus
-from forehear.offline.folds import Fold, check_folds, check_usable
-from forehear.offline.pool import LOCAL, Executor
+from forehear.offline.parallel.pool import LOCAL, Executor
+from forehear.offline.training.folds import Fold, check_folds, check_usable
 from forehear.piece import Piece
 
 

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from forehear.errors import InputError
-from forehear.offline.pool import LOCAL, Executor
+from forehear.offline.parallel.pool import LOCAL, Executor
 
 
 def executor_at(address: str | None) -> AbstractContextManager[Executor]:
@@ -11,7 +11,7 @@ def executor_at(address: str | None) -> AbstractContextManager[Executor]:
     if address is None:
         return nullcontext(LOCAL)
     try:
-        from forehear.offline.cluster import connect
+        from forehear.offline.parallel.cluster import connect
     except ModuleNotFoundError as error:
         raise InputError(f"--cluster needs Dask ({error.name} is missing): pip install 'forehear[cluster]'") from None
     return connect(address)

@@ -8,14 +8,15 @@ import numpy as np
 
 from forehear.config.preset import Preset
 from forehear.config.structure import IdyotSettings
-from forehear.engine import keys, weighted
-from forehear.engine.alphabets import Alphabets
-from forehear.engine.chunk_layer import Layer, SequenceLayer, TonalLayer, entropy, normalised, witten_bell
-from forehear.engine.chunks import Mechanism
-from forehear.engine.combine import BOTH
-from forehear.engine.situation import Ground, Rows
-from forehear.engine.targets import targets_of
-from forehear.engine.viewpoints import PRIMITIVES, root
+from forehear.engine.idyom import kernels
+from forehear.engine.idyom.chunk_layer import Layer, SequenceLayer, TonalLayer, entropy, normalised, witten_bell
+from forehear.engine.idyom.combine import BOTH
+from forehear.engine.idyom.targets import targets_of
+from forehear.engine.structure.chunks import Mechanism
+from forehear.engine.viewpoints import keys
+from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.engine.viewpoints.context import Rows, Vocabulary
+from forehear.engine.viewpoints.primitives import PRIMITIVES, root
 from forehear.errors import InputError
 from forehear.jit import Bools, Floats, Ints
 from forehear.offline.corpus import Corpus
@@ -153,17 +154,17 @@ class _Surface:
     def __init__(self, corpus: Corpus, trained: int, preset: Preset, epochs: int) -> None:
         alphabets = Alphabets.of("chords", corpus.events, every_symbol=False)
         profile = keys.fit_profile("chords", corpus.events[: corpus.starts[trained]])
-        self._rows = Rows.of(Ground.of("chords", alphabets, profile, True), corpus.events)
-        self._design = weighted.Design.of(preset, targets_of(preset)[0], alphabets)
+        self._rows = Rows.of(Vocabulary.of("chords", alphabets, profile, True), corpus.events)
+        self._design = kernels.Design.of(preset, targets_of(preset)[0], alphabets)
         longest = int(np.diff(corpus.starts).max())
-        self._memories = weighted.empty_memories(self._design, preset, longest, (epochs + 1) * len(corpus.events))
-        self._work = weighted.ViewpointBuffers.of(self._design)
+        self._memories = kernels.empty_memories(self._design, preset, longest, (epochs + 1) * len(corpus.events))
+        self._work = kernels.ViewpointBuffers.of(self._design)
         self.symbols = alphabets.symbols[np.argsort(self._design.grid.classes[0, alphabets.symbols])]
 
     def hear(self, first: int, last: int) -> tuple[Ints, Floats]:
         """Each event of one piece as a place in `symbols`, and the distribution before it."""
         heard = np.empty(last - first, np.int64)
         logs = np.empty((len(heard), BOTH + 1, len(self.symbols)), np.float32)
-        weighted.begin_piece(self._memories)
-        weighted.score(self._design, self._memories, True, self._rows, first, self._work, logs, heard)
+        kernels.begin_piece(self._memories)
+        kernels.score(self._design, self._memories, True, self._rows, first, self._work, logs, heard)
         return heard, normalised(np.exp2(logs[:, BOTH], dtype=np.float64))

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from forehear import Listener, Settings
 from forehear.io import files
-from forehear.io.recorder import Recorder
-from forehear.io.splice_midi import write_passages
+from forehear.io.results.splice_midi import write_passages
+from forehear.io.takes.recorder import Recorder
+from forehear.offline.analysis.result import hear
 from forehear.offline.digest.passages import digest
-from forehear.offline.result import hear
 from forehear.signals import Midi
 
 SECONDS = 7200

@@ -15,7 +15,7 @@ import soundfile
 from playwright.sync_api import sync_playwright
 
 from scripts.bench.rig import playing, processor_seconds, resident
-from tests.rig import Forehear, Heard, Keyboard, Pulse, ended, free_port, jack_server
+from tests.support.rig import Forehear, Heard, Keyboard, Pulse, ended, free_port, jack_server
 
 STREAMS = 16
 RATE = 48_000

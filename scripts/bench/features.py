@@ -22,12 +22,12 @@ import soundfile
 from forehear import Settings, analyze, digest, hear, report
 from forehear.config.preset import load_preset
 from forehear.io import files
-from forehear.io.splice_midi import write_passages
+from forehear.io.results.splice_midi import write_passages
 from forehear.offline.corpus import Corpus, read_pieces
 from forehear.offline.evaluate import evaluate
-from forehear.offline.selection import select
-from forehear.offline.train import train
-from forehear.offline.transcribe import transcribe
+from forehear.offline.training.selection import select
+from forehear.offline.training.style import train
+from forehear.offline.transcription.transcribe import transcribe
 from scripts.bench.prediction import plain
 
 

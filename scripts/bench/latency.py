@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from forehear import Listener, Settings
-from forehear.live.player import Player
+from forehear.live.inputs.player import Player
 from forehear.live.service import Service, warmed
 from forehear.live.stream import Stream
 from forehear.messages import Message
@@ -21,7 +21,7 @@ from forehear.offline.analyze import hear
 from forehear.piece import Source
 from forehear.signals import Signal
 from scripts.bench.rig import Arrivals, Decisions, playing
-from tests.rig import Mosquitto
+from tests.support.rig import Mosquitto
 
 EACH = 0.4  # seconds to a chord
 

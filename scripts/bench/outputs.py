@@ -12,9 +12,9 @@ from pythonosc.osc_message import OscMessage
 from pythonosc.osc_message_builder import build_msg
 
 from forehear.config.outputs import MidiOutSettings
-from forehear.io.osc_out import packets
-from forehear.live.midi_routes import Routes
+from forehear.io.net.osc_out import packets
 from forehear.live.monitor.feed import Feed
+from forehear.live.outputs.midi_routes import Routes
 from forehear.messages import Event
 
 COUNT = 2000

@@ -13,11 +13,11 @@ import msgpack
 import paho.mqtt.client as paho
 
 from forehear.config.settings import Settings
-from forehear.io.clock import now
-from forehear.live.sink import Record, Sink
+from forehear.io.devices.clock import now
+from forehear.live.outputs.sink import Record, Sink
 from forehear.signals import Midi
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for the servers in tests/rig.py
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for the servers in tests/support/rig.py
 
 SHAPES = ((0, 4, 7), (0, 3, 7), (0, 4, 7, 10), (0, 3, 7, 10), (0, 4, 7, 11), (0, 3, 6, 10))
 

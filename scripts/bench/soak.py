@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from forehear import Listener, Settings
-from forehear.io.memory_file import MemoryFile
-from forehear.live.player import Player
+from forehear.io.store.memory_file import MemoryFile
+from forehear.live.inputs.player import Player
+from forehear.live.outputs.sink import Record
 from forehear.live.service import Service, warmed
-from forehear.live.sink import Record
 from forehear.live.stream import Stream
 from forehear.piece import Source
 from scripts.bench.rig import Arrivals, Decisions, playing, resident
-from tests.rig import Mosquitto
+from tests.support.rig import Mosquitto
 
 
 class Hours(Decisions):

@@ -20,13 +20,13 @@ import soundfile
 import soxr
 
 from forehear import Listener
-from forehear.adapters.pitch import PitchTracker
-from forehear.adapters.resample import RATE
+from forehear.adapters.audio.pitch import PitchTracker
+from forehear.adapters.audio.resample import RATE
 from forehear.chains import speech
 from forehear.config.settings import Settings
-from forehear.io.audio_file import read_audio
-from forehear.io.textgrid import Span, Tier, write_textgrid
-from forehear.offline.tagger import evaluate_tagger
+from forehear.io.formats.textgrid import Span, Tier, write_textgrid
+from forehear.io.sound.audio_file import read_audio
+from forehear.offline.speech.tagger import evaluate_tagger
 from forehear.signals import Audio, Prosody
 from forehear.stage import through
 from scripts.data import speech as speech_data

@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from scripts.bench.rig import processor_seconds, resident
-from tests.rig import Forehear, Pulse, children, jack_server
+from tests.support.rig import Forehear, Pulse, children, jack_server
 
 
 def start(folder: str, flags: list[str], env: dict[str, str]) -> tuple[float, ...]:

@@ -15,8 +15,8 @@ import soxr
 
 from forehear import Listener
 from forehear.config.settings import Settings
-from forehear.io.audio_file import read_audio
-from forehear.offline.transcribe import by_network, by_piano_model, to_midi
+from forehear.io.sound.audio_file import read_audio
+from forehear.offline.transcription.transcribe import by_network, by_piano_model, to_midi
 from forehear.signals import Audio
 
 RIVAL = """

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from forehear.spelling import parse_chord
+from forehear.music.spelling import parse_chord
 from forehear.symbols import NO_CHORD, chord_index
 from scripts.data.jazz_analysis import analyse
 

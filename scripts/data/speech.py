@@ -14,9 +14,9 @@ import soundfile
 import soxr
 from scipy import signal
 
-from forehear.adapters.resample import RATE
-from forehear.io.textgrid import Span
-from forehear.offline.phones import syllabify, vowels_among
+from forehear.adapters.audio.resample import RATE
+from forehear.io.formats.textgrid import Span
+from forehear.offline.speech.phones import syllabify, vowels_among
 
 SOUNDFONT = "/usr/share/sounds/sf2/FluidR3_GM.sf2"
 WEAK_VOWELS = ("AH", "IH", "ER")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from forehear.adapters.resample import RATE
+from forehear.adapters.audio.resample import RATE
 from forehear.chains import speech
 from forehear.config.settings import Settings
 from forehear.signals import Audio, Prosody, Syllable

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from forehear.adapters.carpediem import CarpeDiem
-from forehear.adapters.perceptron import FROM_ROOT, Observed, Perceptron, train
+from forehear.adapters.chords.carpediem import CarpeDiem
+from forehear.adapters.chords.perceptron import FROM_ROOT, Observed, Perceptron, train
 from forehear.jit import kernel
 
 TRIADS = {"M": (0, 4, 7), "m": (0, 3, 7), "d": (0, 3, 6)}

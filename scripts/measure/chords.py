@@ -10,10 +10,10 @@ from random import Random
 
 import numpy as np
 
-from forehear.adapters.keyboard import Keyboard
+from forehear.adapters.midi.keyboard import Keyboard
 from forehear.chains import midi
 from forehear.config.settings import Settings
-from forehear.offline.labeller import read_labelled
+from forehear.offline.training.labeller import read_labelled
 from forehear.signals import Chord
 from forehear.stage import through
 from forehear.symbols import NO_CHORD

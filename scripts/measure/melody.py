@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 
-from forehear.adapters.voice import LeadingVoice
+from forehear.adapters.midi.leading_voice import LeadingVoice
 from forehear.chains import midi
 from forehear.config.settings import Settings
 from forehear.io import files

@@ -17,13 +17,13 @@ import soundfile
 from scipy import ndimage, signal
 
 from forehear import models
-from forehear.adapters.polyphony import DELAY, Outputs
-from forehear.adapters.spectra import HOP, KEYS, LOWEST, RATE, Spectra
+from forehear.adapters.audio.polyphony import DELAY, Outputs
+from forehear.adapters.audio.spectra import HOP, KEYS, LOWEST, RATE, Spectra
 from forehear.chains import audio
 from forehear.config.settings import Settings
 from forehear.nn.network import Network
-from forehear.offline import piano
-from forehear.offline.transcribe import by_network, by_piano_model
+from forehear.offline.transcription import piano
+from forehear.offline.transcription.transcribe import by_network, by_piano_model
 from forehear.piece import Source
 from forehear.signals import Audio, Chord
 from forehear.stage import Chain
@@ -122,7 +122,7 @@ def _equalised(samples: np.ndarray, learned: piano.Piano, start: piano.Piano) ->
 
 
 def sound_check(data: Path) -> None:
-    """Each microphone position's first clip is the sound check. Evidence is weighed by two-fold cross-validation."""
+    """Each microphone position's first clip is the sound check. Features is weighed by two-fold cross-validation."""
     from sklearn.linear_model import LogisticRegression
 
     start, cases = piano.Piano(**models.weights("piano").arrays), []

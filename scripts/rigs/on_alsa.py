@@ -14,13 +14,13 @@ import pytest
 import rtmidi
 import sounddevice
 
-from forehear.io.microphone import Microphone, find_device
-from forehear.io.midi_out import MidiOutput
-from forehear.io.midi_ports import MidiSystem, free
-from forehear.io.port_names import choose
-from tests.rig import AM, C, F, G, Keyboard, ended, gaps, play, wait_for
+from forehear.io.devices.microphone import Microphone, find_device
+from forehear.io.devices.midi_out import MidiOutput
+from forehear.io.devices.midi_ports import MidiSystem, free
+from forehear.io.devices.port_names import choose
+from tests.support.rig import AM, C, F, G, Keyboard, ended, gaps, play, wait_for
 
-pytest_plugins = ["tests.conftest", "tests.rig"]
+pytest_plugins = ["tests.conftest", "tests.support.rig"]
 
 assert os.environ.get("IN_ALSA_RIG"), "these checks make USB devices, and are for the guest of scripts/rigs/alsa"
 

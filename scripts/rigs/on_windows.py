@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from forehear.io.memory_file import load_memory
-from forehear.io.textgrid import read_textgrid
-from forehear.live.lines import HEADING
-from tests.rig import PATIENCE, ROOT, Heard, Pulse, ended, free_port, wait_for
+from forehear.io.formats.textgrid import read_textgrid
+from forehear.io.store.memory_file import load_memory
+from forehear.live.outputs.lines import HEADING
+from tests.support.rig import PATIENCE, ROOT, Heard, Pulse, ended, free_port, wait_for
 
-pytest_plugins = ["tests.rig"]
+pytest_plugins = ["tests.support.rig"]
 
 # Wine 8 cannot make a file of Linux the standard output of Python, so each stream goes through a pipe.
 PIPED = '{ wine "$@" 2>&1 >&3 | cat >&2; exit ${PIPESTATUS[0]}; } 3>&1 | cat; exit ${PIPESTATUS[0]}'

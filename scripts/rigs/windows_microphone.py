@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from forehear.io.microphone import BLOCKS_A_SECOND, Microphone, devices, find_device
+from forehear.io.devices.microphone import BLOCKS_A_SECOND, Microphone, devices, find_device
 
 device, blocks = find_device(sys.argv[1]), []
 Microphone(device, [0], lambda block: None).close()

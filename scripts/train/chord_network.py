@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from forehear.adapters.chord_network import HEADS
-from forehear.adapters.chords import Chords
-from forehear.adapters.colour import Colour
-from forehear.adapters.labeller import Labeller
-from forehear.adapters.perceptron import UNKNOWN
-from forehear.adapters.steps import CLASS_FEATURES, GENERAL_FEATURES
+from forehear.adapters.chords.colour import Colour
+from forehear.adapters.chords.labeller import Labeller
+from forehear.adapters.chords.network import HEADS
+from forehear.adapters.chords.perceptron import UNKNOWN
+from forehear.adapters.chords.recogniser import Recogniser
+from forehear.adapters.midi.strikes import CLASS_FEATURES, GENERAL_FEATURES
 from forehear.config.playing import MidiSettings
-from forehear.offline.labeller import chords_at, steps_of
+from forehear.offline.training.labeller import chords_at, steps_of
 from forehear.symbols import NO_CHORD
 from scripts.data.textures.corpus import arrangements, performances
 from scripts.train.graph import Graph, carried, rotations
@@ -89,7 +89,9 @@ def colours(model, played):
     """How often each tension and bass comes with each type, among the chords that the labeller hears."""
     tensions, basses, counts = np.ones((12, 12)), np.ones((12, 12)), np.full((12, 1), 12)
     for performance in played:
-        chords = Chords(Labeller(model), Colour(tensions / counts, basses / counts), decide_within=0.5, longest_rest=1)
+        chords = Recogniser(
+            Labeller(model), Colour(tensions / counts, basses / counts), decide_within=0.5, longest_rest=1
+        )
         for chord in (chord for step in steps_of(performance.midi(), MidiSettings()) for chord in chords.feed(step)):
             if chord.symbol != NO_CHORD:
                 kind = chord.symbol % 12

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from forehear.io import stored
+from forehear.io.store import stored
 from forehear.nn.network import Model
 
 State = dict[str, Any]  # of each recurrent layer, with an entry for each row of each sequence

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from forehear.adapters.keyboard import Keyboard
-from forehear.adapters.voice import FEATURES, LeadingVoice
+from forehear.adapters.midi.keyboard import Keyboard
+from forehear.adapters.midi.leading_voice import FEATURES, LeadingVoice
 from forehear.config.playing import MidiSettings
 from forehear.stage import Chain
 from scripts.data.textures.corpus import excerpt

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from forehear.engine.cues import ChordCues, NoteCues
+from forehear.engine.structure.features import ChordFeatures, NoteFeatures
 from scripts.data import phrasing as data
 from scripts.train.graph import Graph
 from scripts.train.job import Job
@@ -26,7 +26,7 @@ def design(cues: int) -> Graph:
 
 def batches(job, mode, rng):
     """Short passages teach how playing begins; long and looped ones, how to keep one's place."""
-    cues, vary = (NoteCues(), data.vary_melody) if mode == "melody" else (ChordCues(), data.vary_chords)
+    cues, vary = (NoteFeatures(), data.vary_melody) if mode == "melody" else (ChordFeatures(), data.vary_chords)
     shares, examples = data.SHARES[mode], []
     corpora = {name: data.read(job.data / "train", mode, name)[0] for name in shares}
     for name in rng.choice(list(shares), job.count(PASSAGES[mode]), p=list(shares.values())):

@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from forehear import Predictor
-from forehear.engine.phrasing import Phrasing
 from forehear.engine.scored import Scored
+from forehear.engine.structure.phrasing import Phrasing
 from forehear.nn.network import Model
 from forehear.signals import Chord, Note
 from forehear.symbols import NAMES, chord_parts

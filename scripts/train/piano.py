@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from forehear.adapters.spectra import HOP, KEYS, LOWEST, RATE
-from forehear.io import stored
-from forehear.offline import piano
+from forehear.adapters.audio.spectra import HOP, KEYS, LOWEST, RATE
+from forehear.io.store import stored
+from forehear.offline.transcription import piano
 from scripts.data.rendering import instruments, scenes
 from scripts.train.job import Job
 

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from forehear.adapters import solo
-from forehear.adapters.pitch import HOP, RATE
+from forehear.adapters.audio import solo
+from forehear.adapters.audio.pitch import HOP, RATE
 from scripts.data.rendering import instruments, soloists
 from scripts.train.graph import Graph
 from scripts.train.job import Job

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from forehear.adapters.resample import RATE
+from forehear.adapters.audio.resample import RATE
 from forehear.adapters.speech import frames
 from forehear.config.speech import SpeechSettings
 from scripts.data import speech as speech_data

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from forehear.adapters.resample import RATE
-from forehear.adapters.speech import hearer
+from forehear.adapters.audio.resample import RATE
+from forehear.adapters.speech import network
 from forehear.adapters.speech.frames import HZ
 from forehear.adapters.speech.syllables import example
 from forehear.config.speech import SpeechSettings
-from forehear.io.textgrid import Span
-from forehear.offline import alignment, speaking
+from forehear.io.formats.textgrid import Span
+from forehear.offline.speech import alignment, speaking
 from forehear.piece import Source
 from forehear.signals import Audio
 from scripts.data import speech as speech_data
@@ -83,7 +83,7 @@ def labelled(recording: Recording, rows: list, given: bool, tones: tuple | None,
             boundary[closer] = np.maximum(boundary[closer], 1.0 if n in boundaries else unit.boundary)
             boundary_type[closer] = boundaries.get(n, boundary_type[closer])
     values = np.array([list(syllable.features.values()) for syllable in found], np.float32).reshape(-1, len(NAMES))
-    views = np.array([syllable.view for syllable in found], np.float16).reshape(-1, hearer.STEPS, hearer.CHANNELS)
+    views = np.array([syllable.view for syllable in found], np.float16).reshape(-1, network.STEPS, network.CHANNELS)
     finals = [unit for unit in units if unit.word_final]
     word = np.searchsorted([unit.end for unit in finals[:-1]], middles)
     sentence = np.array([unit.sentence for unit in finals], "U3")[word]
@@ -118,9 +118,9 @@ def windows(steps: int, channels: int) -> np.ndarray:
 
 def design() -> Graph:
     """Several networks, whose log odds are averaged. Each source of accents has its own output, as they differ."""
-    seen, count = hearer.STEPS * hearer.CHANNELS, len(hearer.VERDICTS)
+    seen, count = network.STEPS * network.CHANNELS, len(network.VERDICTS)
     graph, outputs = Graph(seen + len(NAMES)), []
-    contours = graph.gather("contours", graph.input, windows(hearer.STEPS, hearer.CHANNELS))
+    contours = graph.gather("contours", graph.input, windows(network.STEPS, network.CHANNELS))
     for n in range(NETWORKS):
         first = graph.dense(f"first{n}", [contours], CHANNELS)
         second = graph.dense(
@@ -142,7 +142,7 @@ def scaling(e: Examples) -> tuple[np.ndarray, np.ndarray]:
 
 
 def inputs(e: Examples, rows: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-    values = ((e.values[rows] - mean) / spread).clip(-hearer.FEATURE_LIMIT, hearer.FEATURE_LIMIT)
+    values = ((e.values[rows] - mean) / spread).clip(-network.FEATURE_LIMIT, network.FEATURE_LIMIT)
     return torch.from_numpy(e.views[rows]).float(), torch.from_numpy(values)
 
 
@@ -154,7 +154,7 @@ def learn(e: Examples, allowed: np.ndarray, steps: int) -> Graph:
     chances = torch.tensor(np.column_stack((rated, e.boundary, 0.05 + 0.9 * drawn, made))).float()
     types = [
         torch.tensor([names.index(label) if label else -1 for label in labels])
-        for names, labels in ((hearer.ACCENT_TYPES, e.accent_type), (hearer.BOUNDARY_TYPES, e.boundary_type))
+        for names, labels in ((network.ACCENT_TYPES, e.accent_type), (network.BOUNDARY_TYPES, e.boundary_type))
     ]
     torch.manual_seed(0)
     graph, scales = design(), scaling(e)
@@ -171,7 +171,7 @@ def learn(e: Examples, allowed: np.ndarray, steps: int) -> Graph:
             odds[:, [0, 1, -2, -1]], truth.nan_to_num(), reduction="none"
         )
         parts = [*((errors * ~truth.isnan()).sum(dim=0) * torch.tensor((2.5, 1.0, 0.6, 0.7)))]
-        for own, labels in zip(odds[:, 2:-2].split(len(hearer.ACCENT_TYPES), dim=1), types, strict=True):
+        for own, labels in zip(odds[:, 2:-2].split(len(network.ACCENT_TYPES), dim=1), types, strict=True):
             parts.append(
                 0.4 * functional.cross_entropy(own, labels[rows].repeat(NETWORKS), ignore_index=-1, reduction="sum")
             )

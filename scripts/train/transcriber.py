@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from forehear.adapters.polyphony import DELAY
-from forehear.adapters.spectra import BANDS, HOP, KEYS, LOWEST, PLANES, RATE, SPLIT, Spectra
+from forehear.adapters.audio.polyphony import DELAY
+from forehear.adapters.audio.spectra import BANDS, HOP, KEYS, LOWEST, PLANES, RATE, SPLIT, Spectra
 from scripts.data.rendering import instruments, scenes
 from scripts.train.graph import Graph, Value
 from scripts.train.job import Job

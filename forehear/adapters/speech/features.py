@@ -12,7 +12,7 @@ import numpy as np
 from forehear.adapters.speech import painte
 from forehear.adapters.speech.cutting import Segment
 from forehear.adapters.speech.frames import BREAK, BREAK_LAG, FRAME, LEVEL, WORD_END
-from forehear.adapters.speech.hearer import view
+from forehear.adapters.speech.network import view
 from forehear.adapters.speech.shape import Shape, contour, shape, to_hz
 from forehear.adapters.speech.speaker import Norms, Traits
 from forehear.jit import Floats

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.fft import rfft
 
-from forehear.adapters.pitch import HOP, PitchTracker
-from forehear.adapters.resample import RATE
+from forehear.adapters.audio.pitch import HOP, PitchTracker
+from forehear.adapters.audio.resample import RATE
 from forehear.jit import Floats, Ints, kernel
 from forehear.nn.network import Model, Network
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from forehear.adapters.pitch import HOP
-from forehear.adapters.resample import RATE
+from forehear.adapters.audio.pitch import HOP
+from forehear.adapters.audio.resample import RATE
 from forehear.adapters.speech.frames import FrontEnd
 from forehear.config.speech import SpeechSettings
 from forehear.jit import Floats

@@ -7,7 +7,7 @@ import numpy as np
 
 from forehear.adapters.speech.classifiers import Classifier
 from forehear.adapters.speech.features import Described
-from forehear.adapters.speech.hearer import ACCENT_TYPES, BOUNDARY_TYPES, Hearer
+from forehear.adapters.speech.network import ACCENT_TYPES, BOUNDARY_TYPES, ProsodyNetwork
 from forehear.adapters.speech.syllables import example
 from forehear.config.speech import SpeechSettings
 from forehear.jit import Floats
@@ -35,8 +35,8 @@ Tagger = Mapping[str, Judge]
 class Tagging(Stage):
     """`Described` to `Prosody`. The shipped hearer answers whatever the user's tagger has no judge for."""
 
-    def __init__(self, hearer: Hearer, own: Tagger, settings: SpeechSettings) -> None:
-        self._hearer, self._own = hearer, own
+    def __init__(self, hearer: ProsodyNetwork, own: Tagger, settings: SpeechSettings) -> None:
+        self._network, self._own = hearer, own
         self._thresholds = {"accent": settings.accent_threshold, "boundary": settings.boundary_threshold}
 
     def feed(self, item: Any) -> Items:
@@ -44,7 +44,7 @@ class Tagging(Stage):
 
     def evidence(self, syllable: Described) -> dict[str, float]:
         """The features and the hearer's verdicts, which let a judge do well from few labels."""
-        return syllable.features | self._hearer.chances(syllable.view, syllable.features)
+        return syllable.features | self._network.chances(syllable.view, syllable.features)
 
     def tag(self, syllable: Described) -> Prosody:
         evidence = self.evidence(syllable)

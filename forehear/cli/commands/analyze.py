@@ -45,9 +45,9 @@ def analyze(
 ) -> None:
     """Hear files, and print the surprise and labels of every event."""
     from forehear.config.settings import load_settings
+    from forehear.offline.analysis.export import write
     from forehear.offline.analyze import Hearing
     from forehear.offline.executor import executor_at
-    from forehear.offline.export import write
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # clears the waiting results away
     settings = load_settings(config, {"mode": mode and mode.value, "style": style, "stream": stream})

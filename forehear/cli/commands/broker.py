@@ -18,7 +18,7 @@ def broker(
     """Run the built-in MQTT broker by itself."""
     from forehear.config.settings import load_settings
     from forehear.errors import InputError
-    from forehear.io.broker import serve
+    from forehear.io.net.broker import serve
     from forehear.live import loop
 
     if not host.strip():

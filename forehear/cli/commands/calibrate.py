@@ -18,11 +18,11 @@ def calibrate(
     """Measure a speaker's usual pitch, loudness and pace."""
     from forehear.adapters.speech.shape import to_hz
     from forehear.config.settings import load_settings
-    from forehear.io import speech_files
-    from forehear.io.overwriting import protect
-    from forehear.io.products import stored_as
-    from forehear.io.tables import printable
-    from forehear.offline.calibration import measure_speaker
+    from forehear.io.results.overwriting import protect
+    from forehear.io.results.products import stored_as
+    from forehear.io.results.tables import printable
+    from forehear.io.store import speech_files
+    from forehear.offline.speech.calibration import measure_speaker
 
     settings = load_settings(config)
     protect(out, stored_as(speech_files.SPEAKER), [*paths, config], settings, force=force)

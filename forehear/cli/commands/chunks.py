@@ -20,7 +20,7 @@ def chunks(
 
     from forehear.config.preset import load_preset
     from forehear.config.settings import Settings
-    from forehear.io.tables import printable
+    from forehear.io.results.tables import printable
     from forehear.offline.corpus import read_pieces
     from forehear.offline.idyot import parse
     from forehear.symbols import NAMES, ROOTS

@@ -16,7 +16,7 @@ def demo(
     from itertools import repeat
 
     from forehear.live import run
-    from forehear.live.demo import performance
+    from forehear.live.inputs.demo import performance
 
     piece = run.Performance(performance(), settings, None, "a piece for piano")
     queue = repeat(piece) if loop else iter([piece])

@@ -66,10 +66,10 @@ def digest(
 
     from forehear.config.settings import load_settings
     from forehear.io import files
-    from forehear.io.marks import parse_mark, read_marks
-    from forehear.io.overwriting import protect
+    from forehear.io.formats.marks import parse_mark, read_marks
+    from forehear.io.results.overwriting import protect
+    from forehear.offline.analysis.result import hear
     from forehear.offline.digest import learning, passages, values, writing
-    from forehear.offline.result import hear
 
     passages.check_lengths(seconds, shortest)
     marked = [*map(parse_mark, mark or ()), *(read_marks(marks) if marks else ())]
@@ -111,7 +111,7 @@ def _print(found: "Digest") -> None:
     import textwrap
     from itertools import groupby
 
-    from forehear.io.tables import clock_text, printable
+    from forehear.io.results.tables import clock_text, printable
 
     print("     from        to  seconds  heard")
     for t, end, heard in found.segments:

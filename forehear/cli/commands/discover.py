@@ -35,11 +35,11 @@ def discover(
 ) -> None:
     """Cluster syllables, to find the categories of accent or boundary in speech."""
     from forehear.config.settings import load_settings
-    from forehear.io.overwriting import protect
-    from forehear.io.products import PLOT
-    from forehear.io.stored import write_atomically
-    from forehear.io.tables import printable
-    from forehear.offline import discovery, discovery_plot
+    from forehear.io.results.overwriting import protect
+    from forehear.io.results.products import PLOT
+    from forehear.io.results.tables import printable
+    from forehear.io.store.stored import write_atomically
+    from forehear.offline.speech import discovery, discovery_plot
 
     settings = load_settings(config)
     if out:

@@ -26,7 +26,7 @@ def evaluate(
     if tagger := options.tagger_for(paths, tagger, mode):
         if cluster is not None:
             raise InputError("a tagger is evaluated on this machine only; leave out --cluster")
-        from forehear.offline.tagger import evaluate_tagger
+        from forehear.offline.speech.tagger import evaluate_tagger
 
         print(json.dumps(evaluate_tagger(paths, folds, tagger.value, settings.speech), indent=None if as_json else 2))
         return
@@ -43,7 +43,7 @@ def evaluate(
     if as_json or events:
         print(json.dumps(result))
         return
-    from forehear.io.tables import printable
+    from forehear.io.results.tables import printable
 
     print("  bits  events  piece")
     for piece in result["pieces"]:

@@ -34,11 +34,11 @@ def report(
     import logging
 
     from forehear.config.settings import load_settings
-    from forehear.io.overwriting import protect
-    from forehear.io.products import REPORT
+    from forehear.io.results.overwriting import protect
+    from forehear.io.results.products import REPORT
+    from forehear.offline.analysis.result import hear
     from forehear.offline.digest.passages import check_lengths
     from forehear.offline.report import writing
-    from forehear.offline.result import hear
 
     if piece and len(paths) == 1:
         paths = paths * len(piece)

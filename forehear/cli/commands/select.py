@@ -33,13 +33,13 @@ def select(
 
     from forehear.config.preset import Preset, load_preset
     from forehear.config.settings import load_settings
-    from forehear.io import seals
-    from forehear.io.overwriting import protect
-    from forehear.io.products import PRESET
-    from forehear.io.stored import write_atomically
-    from forehear.offline import selection
+    from forehear.io.results import seals
+    from forehear.io.results.overwriting import protect
+    from forehear.io.results.products import PRESET
+    from forehear.io.store.stored import write_atomically
     from forehear.offline.corpus import Corpus, read_pieces
     from forehear.offline.executor import executor_at
+    from forehear.offline.training import selection
 
     settings = load_settings(config, {"mode": mode and mode.value})
     if out:

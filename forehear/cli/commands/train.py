@@ -33,9 +33,9 @@ def train(
 ) -> None:
     """Learn a style from music, to give to --style."""
     from forehear.config.settings import load_settings
-    from forehear.io.overwriting import protect
-    from forehear.io.products import stored_as
-    from forehear.io.tables import printable
+    from forehear.io.results.overwriting import protect
+    from forehear.io.results.products import stored_as
+    from forehear.io.results.tables import printable
 
     tagger = options.tagger_for(paths, tagger, mode) if not labeller else tagger
     if labeller and tagger:
@@ -44,19 +44,19 @@ def train(
     product = stored_as("labeller" if labeller else "tagger" if tagger else "style")
     protect(out, product, [*paths, config, preset], settings, force=force)
     if labeller:
-        from forehear.offline.labeller import train_labeller
+        from forehear.offline.training.labeller import train_labeller
 
         train_labeller(paths, out)
     elif tagger:
-        from forehear.offline.tagger import train_tagger
+        from forehear.offline.speech.tagger import train_tagger
 
         print(json.dumps(train_tagger(paths, out, tagger.value, settings.speech), indent=2))
     else:
         from forehear.config.preset import load_preset
-        from forehear.io.styles import save_style
-        from forehear.offline import sharing
-        from forehear.offline import train as training
+        from forehear.io.store.styles import save_style
         from forehear.offline.corpus import Corpus, read_pieces
+        from forehear.offline.training import sharing
+        from forehear.offline.training import style as training
 
         corpus = Corpus.from_pieces(read_pieces(paths, settings, clock=clock))
         chosen = load_preset(preset, corpus.kind)

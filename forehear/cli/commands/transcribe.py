@@ -27,9 +27,9 @@ def transcribe(
 ) -> None:
     """Write the notes of a recording as a MIDI file."""
     from forehear.config.settings import load_settings
-    from forehear.io.overwriting import protect
-    from forehear.io.products import TRANSCRIPTION
-    from forehear.offline import transcribe
+    from forehear.io.results.overwriting import protect
+    from forehear.io.results.products import TRANSCRIPTION
+    from forehear.offline.transcription import transcribe
 
     protect(out, TRANSCRIPTION, [path, config], force=force)
     transcribe.transcribe(path, out, method.value, load_settings(config), force=force)

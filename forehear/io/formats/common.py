@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from forehear.errors import InputError
+from forehear.music.spelling import parse_chord
 from forehear.piece import Piece
 from forehear.signals import Key
-from forehear.spelling import parse_chord
 from forehear.symbols import NO_CHORD, TYPES, Mode, chord_index
 
 Entry = TypeVar("Entry")

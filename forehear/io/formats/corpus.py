@@ -19,8 +19,8 @@ from forehear.io.formats.common import (
     quarter_of,
     symbol_of,
 )
+from forehear.music.spelling import parse_key
 from forehear.piece import Piece
-from forehear.spelling import parse_key
 from forehear.symbols import NAMES, NO_CHORD, ROOTS, TYPES
 
 TICKS = 24  # to the quarter note

@@ -8,8 +8,8 @@ import numpy as np
 from forehear.errors import InputError
 from forehear.io.formats.common import lines, make_piece, number, quarter_of, require_song_size, symbol_of, within
 from forehear.io.formats.form import HOLD, Measure, bar_length, evenly, piece_of
+from forehear.music.spelling import parse_pitch
 from forehear.piece import Piece
-from forehear.spelling import parse_pitch
 from forehear.symbols import Mode
 
 _LENGTH = r"[1-9][0-9]{0,2}(?:/[1-9])?\.{0,3}"

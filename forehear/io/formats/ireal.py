@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from forehear.errors import InputError
 from forehear.io.formats.common import each, require_song_size, symbol_of
 from forehear.io.formats.form import DIRECTION, HOLD, MOST_BARS, Jump, Measure, bar_length, piece_of
+from forehear.music.spelling import parse_key
 from forehear.piece import Piece
-from forehear.spelling import parse_key
 
 LINK = re.compile(r"""irealb(?P<open>ook)?://(?P<songs>(?:[^"\r\ni']++|i(?!realb(?:ook)?://)|'(?!\s*+>))*+)""")
 SCRAMBLED = "1r34LbKcu7"

@@ -11,8 +11,8 @@ from forehear.errors import InputError
 from forehear.io.formats.common import MOST_SECONDS, make_piece, symbol_of, within
 from forehear.io.formats.corpus import parse_json
 from forehear.io.formats.notes import Written, is_single_line, played
+from forehear.music.spelling import parse_key
 from forehear.piece import Piece, Source
-from forehear.spelling import parse_key
 from forehear.symbols import Mode
 
 Floats = NDArray[np.float64]

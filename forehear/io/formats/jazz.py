@@ -9,8 +9,8 @@ import numpy as np
 from forehear.errors import InputError
 from forehear.io.formats.common import MOST_EVENTS, lines, make_piece, quarter_of, require_song_size, symbol_of, within
 from forehear.io.formats.form import bar_length
+from forehear.music.spelling import parse_key
 from forehear.piece import Piece
-from forehear.spelling import parse_key
 
 SPINE = re.compile(r"(?<!\S)\*\*jazz(?!\S)")
 # A length, a chord, and what does not sound: a substitute in brackets or a fermata.

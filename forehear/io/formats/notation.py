@@ -12,7 +12,7 @@ from typing import Literal
 from forehear.errors import InputError
 from forehear.io.formats.common import within
 from forehear.io.formats.numerals import NASHVILLE, ROMAN, Numerals, StatedKey, apart, as_minor, without_figures
-from forehear.spelling import LONGEST, parse_chord, parse_key, pitch_class, plain
+from forehear.music.spelling import LONGEST, parse_chord, parse_key, pitch_class, plain
 from forehear.symbols import NO_CHORD, ROOTS, chord_index
 
 Family = Literal["letters", "do-re-mi", "Roman numerals", "Nashville numbers"]

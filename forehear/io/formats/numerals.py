@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from forehear.errors import InputError
-from forehear.spelling import semitones
+from forehear.music.spelling import semitones
 from forehear.symbols import ROOTS
 
 StatedKey = tuple[int, bool | None]  # the tonic, and whether the key is minor if that is said

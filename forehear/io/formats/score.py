@@ -11,15 +11,16 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from forehear.chord_types import classify
 from forehear.errors import InputError
 from forehear.io.formats.common import MOST_BYTES, each, make_piece, quarter_of, read_bytes, read_text
 from forehear.io.formats.form import DIRECTION
-from forehear.io.formats.midi import CLOCK, MOST_QUARTERS, START
+from forehear.io.formats.midi import MOST_QUARTERS
 from forehear.io.formats.notes import Written, is_single_line, played
+from forehear.music.chords import classify
+from forehear.music.midi import CLOCK, START
+from forehear.music.spelling import parse_chord, parse_key
 from forehear.piece import Piece, Source
 from forehear.signals import Control, Input, Midi
-from forehear.spelling import parse_chord, parse_key
 from forehear.symbols import NO_CHORD, ROOTS, Mode, chord_index
 
 log = logging.getLogger(__name__)
@@ -181,14 +182,16 @@ class _Score:
         )
 
     def clock(self) -> Iterator[Input]:
-        yield Midi(0.0, START)
+        yield Midi(0.0, bytes([START]))
         due, metre = None, None
         for offset, signature in self.bars:
             if (offset, signature.ratioString) != (due, metre):
                 yield Control(self.seconds(offset), "metre", f"{signature.numerator}/{signature.denominator}")
                 yield Control(self.seconds(offset), "downbeat")
             due, metre = offset + float(signature.barDuration.quarterLength), signature.ratioString
-        yield from (Midi(tick * self.quarter / 24, CLOCK) for tick in range(round(24 * (self.end + self.upbeat))))
+        yield from (
+            Midi(tick * self.quarter / 24, bytes([CLOCK])) for tick in range(round(24 * (self.end + self.upbeat)))
+        )
 
 
 def _chord(symbol: Any) -> int:

@@ -15,8 +15,8 @@ from forehear.io.formats.common import UNTIMED, make_piece, number, quarter_of, 
 from forehear.io.formats.notation import families, is_no_chord, parts, symbols_of
 from forehear.io.formats.notes import Written, is_single_line, played
 from forehear.io.formats.timed import require_one_piece, until_next
+from forehear.music.spelling import parse_pitch
 from forehear.piece import Piece, Source
-from forehear.spelling import parse_pitch
 from forehear.symbols import NAMES, ROOTS, Mode
 
 HEADER_WITHIN = 30  # rows

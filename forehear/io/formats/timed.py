@@ -19,8 +19,8 @@ from forehear.io.formats.common import (
 )
 from forehear.io.formats.form import bar_length
 from forehear.io.formats.notation import families, symbols_of
+from forehear.music.spelling import parse_key
 from forehear.piece import Piece
-from forehear.spelling import parse_key
 
 _TIME = r"[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?"
 LAB = re.compile(rf"(?P<start>{_TIME})(?:\s+(?P<end>{_TIME}))?\s+(?P<chord>[^\s|][^|]*)")

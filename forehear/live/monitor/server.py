@@ -14,7 +14,7 @@ from forehear.config.live import LOOPBACK
 from forehear.config.outputs import MonitorSettings
 from forehear.config.settings import Settings
 from forehear.errors import InputError
-from forehear.io.mqtt import Subscriber
+from forehear.io.net.mqtt import Subscriber
 from forehear.live.monitor.feed import Feed
 from forehear.live.monitor.sharing import local_addresses, qr_text
 from forehear.live.monitor.site import Site

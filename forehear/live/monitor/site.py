@@ -12,7 +12,7 @@ from pathlib import PurePath
 from aiohttp import web
 
 from forehear.io import drawing
-from forehear.io.mqtt import Subscriber
+from forehear.io.net.mqtt import Subscriber
 from forehear.live.monitor.feed import Feed
 from forehear.live.monitor.sharing import qr_svg
 

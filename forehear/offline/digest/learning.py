@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 
 from forehear.errors import InputError
 from forehear.jit import Bools, Floats
+from forehear.offline.analysis.result import Result
 from forehear.offline.digest import coverage, values
 from forehear.offline.digest.greedy import Greedy
 from forehear.offline.digest.problem import lay_out
 from forehear.offline.digest.text import text_of
-from forehear.offline.result import Result
 
 SLACK_COST = 1.0
 ROUNDS = {False: 60, True: 10}  # with greedy guesses, which are quick, and then with the integer program's

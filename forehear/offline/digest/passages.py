@@ -9,12 +9,12 @@ import numpy as np
 
 from forehear.errors import InputError
 from forehear.jit import Ints
+from forehear.offline.analysis.result import Result
 from forehear.offline.digest import coverage, values
 from forehear.offline.digest.greedy import Greedy
 from forehear.offline.digest.problem import Problem, lay_out
 from forehear.offline.digest.text import Text, text_of
 from forehear.offline.digest.values import Weights
-from forehear.offline.result import Result
 
 Method = Literal["compress", "coverage", "mmr"]
 Value = Literal["frequency", "surprise"]

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from forehear.jit import Bools, Floats, Ints
-from forehear.offline.result import Result
+from forehear.offline.analysis.result import Result
 
 LONG_REST = 2.0  # seconds; no passage or bigram reaches over one
 PAUSE = 0.3  # seconds; words on either side of one make no bigram, as at a full stop

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from forehear.errors import InputError
-from forehear.io import stored
-from forehear.io.overwriting import protect
-from forehear.io.products import stored_as
+from forehear.io.results.overwriting import protect
+from forehear.io.results.products import stored_as
+from forehear.io.store import stored
 from forehear.jit import Floats, Ints
 from forehear.offline.digest.text import Text
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forehear.errors import InputError
-from forehear.io import files, products, splice_audio, splice_midi
-from forehear.io.drafts import replacing
-from forehear.io.overwriting import protect
-from forehear.offline.result import Result
-from forehear.offline.voicing import played
+from forehear.io import files
+from forehear.io.results import products, splice_midi
+from forehear.io.results.overwriting import protect
+from forehear.io.sound import splice_audio
+from forehear.io.store.drafts import replacing
+from forehear.offline.analysis.result import Result
+from forehear.offline.analysis.voicing import played
 
 
 def product_of(heard: Path) -> products.Product:

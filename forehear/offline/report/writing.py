@@ -14,12 +14,12 @@ from typing import Any
 
 from forehear.errors import InputError
 from forehear.io import drawing
-from forehear.io.overwriting import protect
-from forehear.io.products import REPORT
-from forehear.io.stored import write_atomically
+from forehear.io.results.overwriting import protect
+from forehear.io.results.products import REPORT
+from forehear.io.store.stored import write_atomically
 from forehear.messages import Event, Mark
+from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
-from forehear.offline.result import Result
 
 LISTED = 10  # moments, and recurring chunks
 APART = 3.0  # seconds; surprises that are closer are one moment

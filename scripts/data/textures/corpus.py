@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from forehear.adapters.keyboard import Keyboard
+from forehear.adapters.midi.keyboard import Keyboard
 from forehear.config.playing import MidiSettings
-from forehear.offline.labeller import read_labelled
+from forehear.offline.training.labeller import read_labelled
 from forehear.signals import KeyDown, KeyUp
 from scripts.data.textures.performance import Performance, Played, compose, mishear, perform
 

@@ -1,0 +1,1 @@
+"""Sound to pitches and notes."""

@@ -1,0 +1,45 @@
+"""What the stages that turn audio into notes have in common."""
+
+from typing import Any
+
+from forehear.adapters.audio.resample import RATE
+from forehear.jit import Floats
+from forehear.signals import Audio, Control
+from forehear.stage import Items, Stage
+
+
+class AudioStage(Stage):
+    """Follows `Resample`. Time is told by counting samples from the start or the last gap, never from block stamps."""
+
+    def __init__(self) -> None:
+        self._origin: float | None = None
+
+    def feed(self, item: Any) -> Items:
+        if isinstance(item, Audio):
+            if self._origin is None:
+                self._origin = item.t
+                self.begin()
+            return self.hear(item.samples)
+        if isinstance(item, Control) and item.action == "gap":
+            return (*self.close(item.t), item)
+        return (item,)
+
+    def close(self, time: float) -> Items:
+        if self._origin is None:
+            return ()
+        pending, self._origin = self.end(time), None
+        return pending
+
+    def time(self, sample: float) -> float:
+        return (self._origin or 0.0) + max(sample, 0) / RATE
+
+    def begin(self) -> None:
+        """Start afresh on a run of audio."""
+        raise NotImplementedError
+
+    def hear(self, samples: Floats) -> Items:
+        raise NotImplementedError
+
+    def end(self, time: float) -> Items:
+        """The run stopped at `time`: say what is pending and release what sounds."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Strikes to chords."""

@@ -1,0 +1,75 @@
+"""The best chords for the steps that are still undecided."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from forehear.adapters.chords.carpediem import CarpeDiem
+from forehear.adapters.chords.network import KEPT, LABELS, ChordNetwork
+from forehear.adapters.chords.perceptron import Observed, Perceptron
+from forehear.adapters.midi import strikes
+from forehear.adapters.midi.strikes import Step
+from forehear.jit import Floats, Ints
+from forehear.nn.network import Model
+from forehear.symbols import NO_CHORD
+
+# In nats. A new chord must be this much likelier than the old one, which keeps near ties from flickering.
+CHANGE_COST = 1.0
+LOG_SCALE = 10  # brings log probabilities to the size of the other features
+
+_NOTES = [strikes.STRUCK, strikes.HELD, strikes.LOWEST_HELD]
+_STILL = np.zeros((LABELS, LABELS), np.float32)
+_CHANGES = np.full(KEPT + 1, -CHANGE_COST, np.float32)
+
+
+class Labeller:
+    """Decodes the network's scores, or a perceptron's if the user has trained one on top of them."""
+
+    def __init__(self, model: Model, perceptron: Perceptron | None = None) -> None:
+        self._model, self._perceptron = model, perceptron
+        self._network = ChordNetwork(model)
+        self._decoder = CarpeDiem(perceptron.horizontal() if perceptron else _STILL)
+        self.hear = self._network.hear
+
+    def weigh(self, latest: Sequence[Step], current: int | None) -> tuple[Ints, Floats]:
+        """The best chords for the latest steps after the chord `current`, and the log probabilities of all chords."""
+        scores, changes = self._network.look_back(len(latest)), _CHANGES
+        rows = scores[1:]
+        if self._perceptron:
+            observed = observe(latest, rows)
+            rows[:] = self._perceptron.scores(observed)
+            rows -= np.logaddexp.reduce(rows, axis=1, keepdims=True)
+            changes = np.insert(observed.of_change @ self._perceptron.change, 0, 0)
+        if current is None:
+            return self._decoder.decode(rows, changes[1:]), rows
+        scores[0] = -1e9
+        scores[0, current] = 0
+        return self._decoder.decode(scores, changes)[1:], rows
+
+    def warm(self) -> None:
+        spare, step = Labeller(self._model, self._perceptron), strikes.any_step()
+        spare.hear(step)
+        spare.weigh([step], None)
+
+
+def observe(heard: Sequence[Step], scores: Floats) -> Observed:
+    """A perceptron's features: the network's view of each step, which `scores` gives, and the notes themselves."""
+    count = len(heard)
+    logs = scores[:, :NO_CHORD].reshape(count, 12, 12)
+    notes = np.array([step.classes[:, _NOTES] for step in heard])
+    by_root: list[Floats] = [
+        logs / LOG_SCALE,
+        np.broadcast_to(scores[:, None, NO_CHORD:] / LOG_SCALE, (count, 12, 1)),
+        np.ones((count, 12, 1), np.float32),
+    ]
+    by_class = np.concatenate([np.exp(logs), notes], axis=2)
+    of_change = [(1, not step.struck, min(len(step.struck), 4) / 4) for step in heard]
+    return Observed(np.concatenate(by_root, axis=2), by_class, np.array(of_change, np.float32))
+
+
+def untrained() -> Perceptron:
+    """The perceptron that agrees with the network in everything, from which training starts."""
+    perceptron = Perceptron.blank(observe([strikes.any_step()], _STILL[:1]), kinds=12)
+    np.fill_diagonal(perceptron.vertical[:13], LOG_SCALE)
+    perceptron.change[0] = -CHANGE_COST
+    return perceptron

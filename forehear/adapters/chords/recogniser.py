@@ -1,0 +1,141 @@
+"""Steps to chords: when to decide, and what to say."""
+
+import math
+from typing import Any
+
+from forehear.adapters.chords.colour import Colour
+from forehear.adapters.chords.labeller import Labeller
+from forehear.adapters.midi.strikes import Step
+from forehear.music.chords import CHORD_TONES, chord_type
+from forehear.signals import Chord, Control, Release, Sound, Tick
+from forehear.stage import INSTANT, Items, Stage
+from forehear.symbols import NO_CHORD, TYPES, chord_parts
+
+SURE = math.log(0.9)
+LONGEST_REST = 1.5  # seconds of silence that a chord outlasts, so that detached repeats are one event
+
+
+class Recogniser(Stage):
+    """Names a chord as soon as it is sure, at the latest `decide_within` after its onset, and never takes it back."""
+
+    def __init__(self, labeller: Labeller, colour: Colour, *, decide_within: float, longest_rest: float) -> None:
+        self._labeller, self._colour = labeller, colour
+        self._decide_within, self._longest_rest = decide_within, longest_rest
+        self._pending: list[Step] = []  # the first is a strike
+        self._rests: list[float] = []  # for each pending step, when the silence before it began, if there was one
+        self._current: int | None = None
+        self._latest = 0.0  # the time of the last thing said
+        self._quiet_since = self._rest = math.inf
+
+    def feed(self, item: Any) -> Items:
+        out: list[Any] = [item]
+        if type(item) is Step:
+            self._labeller.hear(item)
+            if not (item.struck or self._pending):
+                return ()
+            self._pending.append(item)
+            self._rests.append(self._rest)
+            self._rest = math.inf
+            out = self._decide(item.t_known, item.t_known)
+        elif type(item) is Sound:
+            self._rest = min(self._rest, self._quiet_since)
+            self._quiet_since = math.inf if item.on else item.t
+        elif type(item) is Chord:
+            out = [*self._decide(item.t_known, math.inf), item]
+            self._current, self._latest = None, max(self._latest, item.t)
+        elif type(item) is Control and item.action in ("gap", "piece"):
+            out = [*self.close(item.t), item]
+            if item.action == "piece":
+                self._colour.forget()
+        elif type(item) is Tick and self._pending:
+            return (Tick(item.t, min(item.undecided, self._pending[0].t)),)
+        else:
+            return out
+        self._watch(item.t_known)
+        return out
+
+    def expire(self) -> Items:
+        now = self.deadline
+        out = self._decide(now, now) if self._pending else self._release(self._quiet_since, now)
+        self._watch(now)
+        return out
+
+    def close(self, time: float) -> Items:
+        self.deadline = math.inf
+        return [*self._decide(time, math.inf), *self._release(min(self._quiet_since, time), time)]
+
+    def warm(self) -> None:
+        self._labeller.warm()
+
+    def _watch(self, now: float) -> None:
+        if self._pending:
+            self.deadline = self._pending[0].t + self._decide_within
+        else:
+            self.deadline = math.inf if self._current is None else max(self._quiet_since + self._longest_rest, now)
+
+    def _decide(self, now: float, due: float) -> list[Any]:
+        """Settle the steps up to the last that is sure or `due`. Later notes tell on earlier ones only through it."""
+        steps = self._pending
+        if not steps:
+            return []
+        best, scores = self._labeller.weigh(steps, self._current)
+        path, count = best.tolist(), len(steps)
+        while count:
+            step, symbol = steps[count - 1], path[count - 1]
+            if step.t + self._decide_within <= due + INSTANT:
+                break
+            early = symbol == self._current or not steps[-1].rolling
+            if early and (scores[count - 1, symbol] >= SURE or _is_block(step, symbol)):
+                break
+            count -= 1
+        out: list[Any] = []
+        for n in range(count):
+            if path[n] != self._current and steps[n].struck:
+                if self._rests[n] <= steps[n].t:
+                    out += self._release(self._rests[n], now)
+                same = next((later for later in range(n, len(steps)) if path[later] != path[n]), len(steps))
+                out.append(self._chord(path[n], steps[n:same], math.exp(scores[n, path[n]]), now))
+        while count < len(steps) and not steps[count].struck:
+            count += 1
+        del self._pending[:count], self._rests[:count]
+        return out
+
+    def _chord(self, symbol: int, steps: list[Step], confidence: float, now: float) -> Chord:
+        """Its pitches are the keys down at its onset, and later notes that belong to it or are still held."""
+        first, (root, kind) = steps[0], chord_parts(symbol)
+        tones = CHORD_TONES[kind].essential if symbol != NO_CHORD else range(12)
+        notes = {*first.struck, *(pitch for step in steps for pitch in step.struck if (pitch - root) % 12 in tones)}
+        pitches = tuple(sorted(notes.union(steps[-1].held)))
+        self._current, self._latest = symbol, max(self._latest, first.t)
+        return Chord(
+            self._latest,
+            now,
+            root,
+            kind,
+            velocity=first.velocity,
+            pitches=pitches,
+            bass=pitches[0],
+            confidence=min(confidence, 1.0),
+            colour_surprise=self._colour.step(symbol, pitches, pitches[0]),
+            held=False,
+        )
+
+    def _release(self, t: float, now: float) -> list[Release]:
+        if self._current is None:
+            return []
+        self._current, self._latest = None, max(self._latest, t)
+        return [Release(self._latest, now)]
+
+
+def _is_block(step: Step, symbol: int) -> bool:
+    """Whether the notes were struck together, are all that is held, and spell the chord with nothing left to guess."""
+    if len(step.struck) < 3 or symbol == NO_CHORD:
+        return False
+    root, kind = divmod(symbol, 12)
+    intervals = {(pitch - root) % 12 for pitch in step.struck}
+    return (
+        len(intervals) > 2
+        and 0 in intervals
+        and all((pitch - root) % 12 in intervals for pitch in step.held)
+        and chord_type(intervals) == TYPES[kind]
+    )

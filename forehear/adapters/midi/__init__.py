@@ -1,0 +1,1 @@
+"""MIDI to keys, strikes, the leading voice and places in the bar."""

@@ -1,0 +1,275 @@
+"""Keys to steps: the moments at which the chord labeller listens, and what it hears at each."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forehear.jit import Floats, kernel
+from forehear.signals import Control, Heard, KeyDown, KeyUp, Tick
+from forehear.stage import INSTANT, Items, Stage
+
+# What is known of each pitch class at a step.
+(
+    STRUCK,
+    DOUBLED,
+    FORCE,
+    STRUCK_DEPTH,
+    LOWEST_STRUCK,
+    HIGHEST_STRUCK,
+    NEAR_FLOOR,
+    REACHED_BY_STEP,
+    LEFT_BY_STEP,
+    HELD,
+    PEDALLED,
+    HELD_DEPTH,
+    LOWEST_HELD,
+    HIGHEST_HELD,
+    LASTED,
+    RECENT,
+    TONALITY,
+) = range(17)
+CLASS_FEATURES = TONALITY + 1
+
+
+class General(NamedTuple):
+    """What is known of a step as a whole, each scaled to about -1..1. Intervals are between strikes, as logarithms."""
+
+    struck: bool
+    waited: float  # since the strike, in a pause
+    interval: float
+    slowing: float
+    pace: float  # the recent intervals
+    notes: float
+    fingers: float
+    damped: float  # notes that the pedal let go since the last step
+    floor: float  # where the bass has lately been
+    complete: bool  # no more notes were on their way when the strike was closed
+    transcribed: bool
+
+
+GENERAL_FEATURES = len(General._fields)
+
+# Seconds. Notes are struck together while each follows within the first time, up to the second in all.
+PLAYED_TOGETHER = 0.035, 0.055
+TRANSCRIBED_TOGETHER = 0.055, 0.08
+# That nothing follows a strike is evidence too, so the labeller listens again this long after it.
+PAUSES = 0.2, 0.44
+ROLL = 0.15  # the notes of a rolled chord come closer together than this
+STALE = 10.0  # a key down for longer may be stuck, and is no longer taken as the bass or the top
+AFRESH = 8.0  # after this long with nothing sounding, what came before is no guide
+SWAMPED = 24  # nor is it after more keys than this were down at once, which is not playing
+LONG_AGO = -1e6
+
+
+@dataclass(slots=True)
+class Step(Heard):
+    """Notes struck together at `t`, or with `struck` empty a pause after them."""
+
+    classes: Floats  # (12, CLASS_FEATURES)
+    general: Floats  # (GENERAL_FEATURES,)
+    struck: tuple[int, ...]
+    held: tuple[int, ...]  # every key that is down
+    velocity: float
+    rolling: bool  # notes are piling up, so the chord may not be whole yet
+    fresh: bool  # the first of a piece, or after a long silence or a gap
+
+
+@kernel
+def describe(
+    now: float,
+    before: float,
+    floor: float,
+    struck: Floats,
+    lifted: Floats,
+    ended: Floats,
+    force: Floats,
+    previous: Floats,
+    out: Floats,
+) -> None:
+    """Fill `out` from the times at which each key was last struck, lifted and damped.
+
+    `force` is above 0 for the keys struck since `before`, the time of the step that `previous` describes.
+    """
+    low_struck = high_struck = low_held = high_held = -1
+    for pitch in range(128):
+        if ended[pitch] <= before + INSTANT and force[pitch] == 0:
+            continue
+        row, age, depth = out[pitch % 12], now - struck[pitch], min(max((90 - pitch) / 48, 0.05), 1.3)
+        if force[pitch] > 0:
+            low_struck, high_struck = pitch if low_struck < 0 else low_struck, pitch
+            row[DOUBLED], row[STRUCK] = row[STRUCK], 1
+            row[FORCE] = max(row[FORCE], force[pitch])
+            row[STRUCK_DEPTH] = max(row[STRUCK_DEPTH], depth)
+            row[NEAR_FLOOR] = max(row[NEAR_FLOOR], math.exp(min(floor - pitch, 0.0) / 5))
+            for near in range(max(pitch - 2, 0), min(pitch + 3, 128)):
+                if near != pitch and force[near] == 0 and max(lifted[near] + 0.25, struck[near] + 0.5) > now + INSTANT:
+                    row[REACHED_BY_STEP] = out[near % 12, LEFT_BY_STEP] = 1
+        else:
+            row[LASTED] = max(row[LASTED], (min(lifted[pitch], now) - before) / max(now - before, 1e-3))
+            if lifted[pitch] > now:
+                row[HELD] = max(row[HELD], 1 / (1 + age / 3))
+            elif ended[pitch] > now:
+                row[PEDALLED] = max(row[PEDALLED], math.exp(-age / 1.5))
+        if (lifted[pitch] > now or force[pitch] > 0) and age < STALE - INSTANT:
+            low_held, high_held = pitch if low_held < 0 else low_held, pitch
+            row[HELD_DEPTH] = max(row[HELD_DEPTH], depth)
+    if low_struck >= 0:
+        out[low_struck % 12, LOWEST_STRUCK] = out[high_struck % 12, HIGHEST_STRUCK] = 1
+    if low_held >= 0:
+        out[low_held % 12, LOWEST_HELD] = out[high_held % 12, HIGHEST_HELD] = 1
+    fading, forgetting = math.exp((before - now) / 0.6), 0.04 if low_struck >= 0 else 0.0
+    for n in range(12):
+        recent = previous[n, RECENT] * fading
+        tonality = previous[n, TONALITY] * (1 - forgetting) + 3 * forgetting * out[n, STRUCK]
+        # Cut to zero, because arithmetic on numbers that have faded almost to nothing is very slow.
+        out[n, RECENT] = max(recent if recent > 1e-3 else 0.0, out[n, STRUCK])
+        out[n, TONALITY] = tonality if tonality > 1e-3 else 0.0
+
+
+class Strikes(Stage):
+    """Gathers notes that are struck together. It runs on `t_known`, so notes that are reported late stay in order."""
+
+    def __init__(self, *, transcribed: bool = False) -> None:
+        self._transcribed = transcribed
+        self._apart, self._spread = TRANSCRIBED_TOGETHER if transcribed else PLAYED_TOGETHER
+        self._clear()
+
+    def _clear(self) -> None:
+        self.deadline = math.inf
+        self._gathering = math.inf  # the onset of the notes that are being gathered
+        self._struck, self._lifted, self._ended = np.full((3, 128), LONG_AGO)
+        self._force = np.zeros(128)
+        self._fingers: dict[int, int] = {}  # for each pitch, a bit for each channel
+        self._strings: dict[int, int] = {}
+        self._group: dict[int, int] = {}  # pitch: velocity
+        self._previous: tuple[int, ...] = ()
+        self._classes: Floats = np.zeros((12, CLASS_FEATURES), np.float32)
+        self._opened = self._before = self._quiet_since = LONG_AGO
+        self._interval = self._earlier_interval = self._pace = 0.5
+        self._floor, self._loudness = 60.0, 0.0
+        self._pauses = self._damped = 0
+        self._complete = self._fresh = True
+        self._swamped = False
+
+    def feed(self, item: Any) -> Items:
+        if type(item) is KeyDown:
+            self._down(item)
+        elif type(item) is KeyUp:
+            self._up(item)
+        elif type(item) is Control and item.action in ("gap", "piece"):
+            pending = self.close(item.t)
+            self._fresh = True
+            if item.action == "gap":
+                self._clear()
+            return [*pending, item]
+        elif type(item) is Tick:
+            return (Tick(item.t, min(item.undecided, self._gathering)),)
+        else:
+            return (item,)
+        return ()
+
+    def expire(self) -> Items:
+        step = self._step(self.deadline)
+        self._pauses = 0 if step.struck else self._pauses + 1
+        self.deadline = self._opened + PAUSES[self._pauses] if self._pauses < len(PAUSES) else math.inf
+        return (step,)
+
+    def close(self, time: float) -> Items:
+        self.deadline = math.inf
+        return (self._step(time),) if self._group else ()
+
+    def warm(self) -> None:
+        any_step()
+
+    def _down(self, key: KeyDown) -> None:
+        now, pitch = key.t_known, key.pitch
+        if not self._group:
+            if not self._strings and (self._swamped or now - self._quiet_since > AFRESH - INSTANT):
+                self._clear()
+            self._earlier_interval, self._interval = self._interval, min(max(now - self._opened, 0.02), 4.0)
+            self._opened = now
+        self._group[pitch] = max(key.velocity, 1)
+        self._fingers[pitch] = self._fingers.get(pitch, 0) | 1 << key.channel
+        self._strings[pitch] = self._strings.get(pitch, 0) | 1 << key.channel
+        self._swamped |= len(self._fingers) > SWAMPED
+        self._struck[pitch] = now
+        self._lifted[pitch] = self._ended[pitch] = math.inf
+        self._gathering = min(self._gathering, key.t)
+        self.deadline = min(now + self._apart, self._opened + self._spread)
+        self._complete = self._opened + self._spread - now > 0.02 + INSTANT
+
+    def _up(self, key: KeyUp) -> None:
+        now, pitch = key.t_known, key.pitch
+        pedalled = pitch not in self._fingers
+        if _let_go(self._fingers, key):
+            self._lifted[pitch] = now
+        if not key.sustained and _let_go(self._strings, key):
+            self._ended[pitch] = self._quiet_since = now
+            self._damped += pedalled
+
+    def _step(self, now: float) -> Step:
+        group, onset = self._group, min(self._gathering, now)
+        struck, velocity = tuple(sorted(group)), 0.0
+        if group:
+            velocity = sum(group.values()) / len(group)
+            self._loudness += 0.1 * (velocity - self._loudness) if self._loudness else velocity
+            self._pace *= (self._interval / self._pace) ** 0.15
+            for pitch, each in group.items():
+                self._force[pitch] = min(each / self._loudness, 2.0)
+        # The floor is where the bass has lately been: it drops to any lower note, and drifts up.
+        self._floor = min(self._floor + 3 * (now - self._before), struck[0] if group else 84)
+        before, self._before = max(self._before, now - 4), now
+        classes = np.zeros((12, CLASS_FEATURES), np.float32)
+        describe(
+            now,
+            before,
+            float(self._floor),
+            self._struck,
+            self._lifted,
+            self._ended,
+            self._force,
+            self._classes,
+            classes,
+        )
+        general = General(
+            struck=bool(group),
+            waited=0.0 if group else 2 * (now - self._opened),
+            interval=math.log(self._interval * 4) / 2,
+            slowing=math.log(self._interval / self._earlier_interval) / 2,
+            pace=math.log(self._pace * 4) / 2,
+            notes=min(len(group), 12) / 4,
+            fingers=min(len(self._fingers), 12) / 4,
+            damped=min(self._damped, 4) / 4,
+            floor=(self._floor - 48) / 12,
+            complete=self._complete,
+            transcribed=self._transcribed,
+        )
+        held = tuple(self._fingers)
+        piling = self._interval < ROLL - INSTANT and all(
+            pitch in self._fingers and pitch not in group for pitch in self._previous
+        )
+        rolling, self._previous = bool(group) and (piling or not self._complete), struck
+        step = Step(onset, now, classes, np.array(general, np.float32), struck, held, velocity, rolling, self._fresh)
+        self._force.fill(0)
+        self._classes, self._group, self._gathering, self._damped, self._fresh = classes, {}, math.inf, 0, False
+        return step
+
+
+def any_step() -> Step:
+    """A step with which to warm kernels."""
+    steps = Strikes()
+    steps.feed(KeyDown(0.0, 0.0, 60, 64))
+    return steps.expire()[0]
+
+
+def _let_go(channels: dict[int, int], key: KeyUp) -> bool:
+    """Take the key's channel from those that hold its pitch, and say whether it was the last."""
+    if key.pitch not in channels:
+        return False
+    if others := channels[key.pitch] & ~(1 << key.channel):
+        channels[key.pitch] = others
+        return False
+    del channels[key.pitch]
+    return True

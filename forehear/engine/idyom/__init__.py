@@ -1,0 +1,1 @@
+"""The published multiple-viewpoint systems."""

@@ -1,0 +1,1 @@
+"""The default predictor: memories give features, and a small network mixes them."""

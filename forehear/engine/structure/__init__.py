@@ -1,0 +1,1 @@
+"""Accents, phrases and chunks."""

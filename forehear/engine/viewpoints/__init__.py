@@ -1,0 +1,1 @@
+"""The ways of describing an event in its context."""

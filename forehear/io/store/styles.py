@@ -1,0 +1,88 @@
+"""Style files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from forehear.config.preset import Preset
+from forehear.engine.memory import check_events
+from forehear.engine.mixer import lag_memory
+from forehear.engine.mixer.features import Plan
+from forehear.engine.mixer.network import Network
+from forehear.engine.mixer.ngrams import Counts
+from forehear.engine.mixer.system import Mixer
+from forehear.engine.style import Style, vocabulary_of
+from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.errors import InputError
+from forehear.io.store import stored
+from forehear.modes import ALPHABETS
+from forehear.nn import lanes
+
+KIND, VERSION = "style", 1
+RHYTHM = "rhythm."
+
+
+def save_style(path: Path, style: Style) -> None:
+    arrays, facts = _pack(style)
+    if style.rhythm:
+        inner, facts["rhythm"] = _pack(style.rhythm)
+        arrays |= {RHYTHM + name: array for name, array in inner.items()}
+    stored.save(path, KIND, arrays, facts, VERSION)
+
+
+def _pack(style: Style) -> tuple[stored.Arrays, dict[str, Any]]:
+    arrays: stored.Arrays = {"profile": style.profile, **style.alphabets._asdict()}
+    if isinstance(mixer := style.learned, Mixer):
+        entries = mixer.table.entries[1:]
+        arrays |= {name: entries[name] for name in ("context", "value", "count")}
+        arrays |= {
+            "attention": mixer.attention,
+            "rows": mixer.network.rows.astype("f2"),
+            "direct": mixer.network.direct,
+        }
+    else:
+        arrays["events"] = mixer
+    preset = style.preset.model_dump(
+        mode="json", include={"mode", "viewpoints", "mixer" if style.preset.mixer else "ppm"}
+    )
+    return arrays, {"preset": preset, "usual_surprise": style.usual_surprise}
+
+
+def load_style(path: Path) -> Style:
+    arrays, facts = stored.load(path, KIND, VERSION)
+    try:
+        rhythm = _unpack(arrays, RHYTHM, facts["rhythm"], None) if "rhythm" in facts else None
+        style = _unpack(arrays, "", facts, rhythm)
+        if style.preset.mode == "rhythm" or (rhythm and rhythm.preset.mode != "rhythm"):
+            raise ValueError("its mode is wrong")
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: this style file is malformed: {str(error).splitlines()[0]}") from None
+    return style
+
+
+def _unpack(arrays: stored.Arrays, prefix: str, facts: dict[str, Any], rhythm: Style | None) -> Style:
+    def take(name: str, dtype: str, *shape: int) -> Any:
+        """-1 in the shape stands for any length."""
+        array = arrays[prefix + name]
+        fits = array.ndim == len(shape) and all(want in (-1, got) for want, got in zip(shape, array.shape, strict=True))
+        if not fits or not np.isfinite(array).all():
+            raise ValueError(f"{name} has the wrong shape or values")
+        return np.array(array, dtype)
+
+    preset, usual = Preset.model_validate(facts["preset"]), float(facts["usual_surprise"])
+    size = len(ALPHABETS[preset.mode])
+    alphabets = Alphabets(np.arange(size), *(take(name, "i8", -1) for name in Alphabets._fields[1:]))
+    profile = take("profile", "f8", 2, 2, ALPHABETS[preset.mode].degrees.max() + 1)
+    if usual <= 0 or profile.min() <= 0:
+        raise ValueError("a probability or a surprise is not positive")
+    if not preset.mixer:
+        check_events(events := take("events", "f8", -1, -1), size)
+        return Style(preset, alphabets, profile, events, usual, rhythm)
+    plan, contexts = Plan.of(preset, alphabets, vocabulary_of(preset, alphabets, profile)), take("context", "u4", -1)
+    table = Counts.of(contexts, take("value", "u2", len(contexts)), take("count", "f4", len(contexts)))
+    network = Network(
+        take("rows", "f4", plan.rows, lanes.WIDTH), take("direct", "f4", 3, plan.features), plan.context_rows
+    )
+    mixer = Mixer(plan, table, take("attention", "f4", lag_memory.WEIGHTS, 2), network)
+    return Style(preset, alphabets, profile, mixer, usual, rhythm)

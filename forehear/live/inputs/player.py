@@ -1,0 +1,78 @@
+"""A file to a stream, as if it were being played."""
+
+import asyncio
+import itertools
+import math
+from collections.abc import Iterator
+
+from forehear.errors import InputError
+from forehear.io.devices.clock import now
+from forehear.live.inputs.feeds import Feed
+from forehear.live.stream import Stream
+from forehear.piece import Source
+from forehear.signals import Audio, Signal
+
+BLOCK = 0.02  # seconds of audio at a time, at speed 1
+STEP = 0.05  # seconds; the longest wait, so that a control from outside is stamped this near to its time
+BEHIND = 0.25  # seconds by which playing may lag before its clock is put back
+BACKLOG = 64  # messages waiting at a sound output, above which playing waits for it
+
+
+class Player(Feed):
+    """Playing that is held up goes on from where it was, so no input is lost and nothing comes in a burst."""
+
+    def __init__(self, stream: Stream, source: Source) -> None:
+        self._stream, self._end = stream, source.end
+        self._signals = iter(source.signals)
+        if source.medium == "audio":
+            self._signals, ahead = itertools.tee(self._signals)
+            stream.rate = next((signal.rate for signal in ahead if isinstance(signal, Audio)), 16_000)
+        self._yielded = 0.0
+        self.fault: InputError | None = None  # what was wrong with the file, if playing ended there
+
+    async def run(self) -> None:
+        try:
+            await self._play()
+        except InputError as error:
+            self.fault = error
+
+    async def _play(self) -> None:
+        stream = self._stream
+        stream.origin = now()
+        for signal in self._blocks():
+            if isinstance(signal, Audio):
+                await self._run_to(signal.t)
+                await self._wait(signal.end)
+            else:
+                await self._run_to(signal.t_known)
+            stream.feed(signal)
+        await self._run_to(self._end)
+        stream.advance(self._end)
+
+    def _blocks(self) -> Iterator[Signal]:
+        for signal in self._signals:
+            if not isinstance(signal, Audio):
+                yield signal
+                continue
+            size, first = math.ceil(BLOCK * signal.rate * self._stream.speed), round(signal.t * signal.rate)
+            for n in range(0, len(signal.samples), size):
+                yield Audio((first + n) / signal.rate, signal.samples[n : n + size], signal.rate)
+
+    async def _run_to(self, t: float) -> None:
+        """Wait for `t`, and meet the deadlines before it on time."""
+        stream = self._stream
+        while (step := min(stream.listener.deadline, stream.listener.now + STEP * stream.speed)) < t:
+            await self._wait(step)
+            stream.advance(step)
+        await self._wait(t)
+
+    async def _wait(self, t: float) -> None:
+        stream = self._stream
+        while any(sink.backlog > BACKLOG and not sink.problem for sink in stream.sinks):
+            await asyncio.sleep(0.001)
+        due = stream.origin + t / stream.speed
+        if due > (moment := now()) or moment - self._yielded > 0.001:
+            await asyncio.sleep(due - moment)
+            self._yielded = moment = now()
+        if moment - due > min(BEHIND, stream.settings.live.stale_after / 4):
+            stream.origin += moment - due

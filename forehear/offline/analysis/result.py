@@ -1,0 +1,113 @@
+"""One stream heard to its end, and what can be made of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from forehear.config.settings import Settings
+from forehear.errors import InputError
+from forehear.io import files, takes
+from forehear.io.results import tables
+from forehear.io.takes.messages import recorded_messages
+from forehear.messages import Message
+from forehear.offline.analysis import frames
+from forehear.offline.analyze import Hearing, Job, jobs_for
+from forehear.piece import Source
+from forehear.symbols import Mode
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Result:
+    """All the messages of one stream, which ends at `end` seconds."""
+
+    name: str
+    messages: list[Message] = field(repr=False)
+    end: float
+    job: Job | None = field(default=None, repr=False)
+    hearing: Hearing | None = field(default=None, repr=False)
+    unread: list[Source] = field(default_factory=list, repr=False)  # a long take is slow to open twice
+
+    @cached_property
+    def rows(self) -> list[tables.Row]:
+        return [row for row in tables.rows(self.messages) if isinstance(row, tables.Row)]
+
+    @property
+    def mode(self) -> Mode:
+        if not self.rows or self.rows[0].event.root is not None:
+            return "chords"
+        return "speech" if self.rows[0].event.pitch is None else "melody"
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [] if self.job is None or self.hearing is None else [self.job.path, *filter(None, [self.hearing.words])]
+
+    @property
+    def settings(self) -> Settings | None:
+        return self.hearing.settings if self.hearing else None
+
+    def source(self) -> Source:
+        """The signals that were heard, from their start."""
+        if self.job is None or self.hearing is None:
+            raise InputError(f"{self.name}: was not heard from a file, so there is nothing to cut")
+        return self.unread.pop() if self.unread else self.hearing.open(self.job)[0]
+
+    def of_kind(self, kind: str) -> list[Any]:
+        return [message for message in self.messages if message.kind == kind]
+
+    def to_frame(self, kind: str = "event") -> "DataFrame":
+        return frames.to_frame(self.messages, kind)
+
+    def plot(self, start: float = 0, end: float | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Surprise, entropy, accents and phrase ends between two times."""
+        return frames.plot(self.name, self.rows, start, self.end if end is None else end, ax)
+
+
+def hear(
+    path: Path | str,
+    settings: Settings | None = None,
+    *,
+    mode: Mode | None = None,
+    clock: bool = False,
+    words: Path | str | None = None,
+    piece: str | None = None,
+) -> Result:
+    """One file or take. `piece` names one of several in a file, and `words` is a recording's TextGrid.
+
+    A take gives the messages that it recorded, unless the settings ask for another way of listening.
+    """
+    settings = settings or Settings()
+    if mode:
+        settings = Settings.model_validate(settings.model_dump(exclude_unset=True) | {"mode": mode})
+    hearing = Hearing(settings, clock, Path(words) if words else None)
+    job = _only(jobs_for(files.expand([path]), settings), Path(path), piece)
+    if files.is_take(job.path) and not words and (messages := recorded_messages(job.path)):
+        take = takes.read_take(job.path)
+        own, asked = (take.settings(given).model_dump(include=takes.LISTENING) for given in (Settings(), settings))
+        if own == asked:
+            return Result(job.name, messages, take.source.end, job, hearing, [take.source])
+    heard, end = hearing.messages(job, "Listening")
+    return Result(job.name, list(heard), end, job, hearing)
+
+
+def _only(jobs: Iterable[Job], path: Path, piece: str | None) -> Job:
+    names = []
+    for job in jobs:
+        if job.error:
+            raise InputError(job.error)
+        if job.name == piece:
+            return job
+        names.append(job.name)
+    if len(names) == 1 and piece is None:
+        return job
+    if not names:
+        raise InputError(f"{path}: holds no piece")
+    listed = tables.printable(", ".join(names[:5])) + ", ..." * (len(names) > 5)
+    if piece is None:
+        raise InputError(f"{path}: holds {len(names)} pieces ({listed}); choose one with --piece")
+    raise InputError(f"{path}: has no piece named {piece!r}, only {listed}")

@@ -1,0 +1,1 @@
+"""Work on all cores, or on a cluster."""

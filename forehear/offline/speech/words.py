@@ -1,0 +1,75 @@
+"""A recording heard with its alignment, so that words get labels too."""
+
+import logging
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from forehear.chains import speech
+from forehear.config.settings import Settings
+from forehear.errors import InputError
+from forehear.io.formats.textgrid import Span, read_textgrid
+from forehear.listener import Listener
+from forehear.messages import Labels, Message, Word
+from forehear.offline.speech import speaking
+from forehear.offline.speech.alignment import find_alignment, middle
+from forehear.offline.speech.tiers import choose_tiers, tier_names
+from forehear.piece import Source
+from forehear.stage import through
+
+log = logging.getLogger(__name__)
+
+
+def analyze_words(source: Source, words_path: Path, settings: Settings, stream: str | None = None) -> list[Message]:
+    """The usual messages for the TextGrid's syllables, and a `Word` after the labels of each word's last syllable."""
+    if settings.mode not in (None, "speech"):
+        raise InputError(f"{words_path}: words go with the mode speech, not {settings.mode}")
+    tiers = read_textgrid(words_path)
+    chosen = choose_tiers(tiers, words_path, settings.speech)
+    alignment = find_alignment(chosen, words_path)
+    if not any(alignment):
+        raise InputError(
+            f"{words_path}: found no words, syllables or phones in its tiers ({tier_names(tiers)}); "
+            "name the tier in [speech] words_tier"
+        )
+    used = [f"{unit} from the tier {tier.name!r}" for unit, tier in chosen.items()]
+    lacking = "" if "words" in chosen else "; no tier seems to hold words, unless you name one in [speech] words_tier"
+    log.info("%s: %s%s", words_path, ", ".join(used), lacking)
+    rows = speaking.front_rows(source, settings.speech)
+    given = speaking.aligned(alignment, words_path, rows, source.end)
+    stages = [speaking.syllable_stage(speech.calibration(settings.speech), given), speech.tagging(settings.speech)]
+    listener = Listener(settings, medium="symbols", mode="speech", stream=stream or settings.stream or source.name)
+    messages = [message for signal in through(stages, rows, source.end) for message in listener.feed(signal)]
+    messages += listener.advance(source.end) + listener.close()
+
+    after = defaultdict(list)
+    for word in _words(alignment.words, [message for message in messages if isinstance(message, Labels)]):
+        after[word.last_seq].append(word)
+    return [
+        each for message in messages for each in (message, *(after[message.seq] if isinstance(message, Labels) else ()))
+    ]
+
+
+def _words(words: Sequence[Span], syllables: Sequence[Labels]) -> Iterator[Word]:
+    middles, ends = [(one.t + one.end) / 2 for one in syllables], [one.end for one in syllables]
+    for word in words if syllables else ():
+        own = syllables[bisect_left(middles, word.start) : bisect_left(middles, word.end)]
+        # A word such as the French l' has no syllable of its own. It points to the one that it shares, unlabelled.
+        last = own[-1] if own else syllables[min(bisect_left(ends, middle(word)), len(ends) - 1)]
+        strongest = max(own, key=lambda syllable: syllable.accent_strength, default=last)
+        yield Word(
+            stream=last.stream,
+            t=max(word.start, 0.0),
+            t_known=last.t_known,
+            end=word.end,
+            text=word.text,
+            first_seq=own[0].seq if own else last.seq,
+            last_seq=last.seq,
+            accent=bool(own) and strongest.accent,
+            accent_strength=strongest.accent_strength if own else 0.0,
+            accent_type=strongest.accent_type if own else None,
+            boundary=bool(own) and last.boundary,
+            boundary_strength=last.boundary_strength if own else 0.0,
+            boundary_type=last.boundary_type if own else None,
+        )

@@ -1,0 +1,1 @@
+"""Training styles and labellers, and choosing viewpoints."""

@@ -1,0 +1,126 @@
+"""From a corpus to a style."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from forehear.config.preset import Preset, load_preset
+from forehear.engine import memory
+from forehear.engine.idyom.targets import targets_of, whole_symbol
+from forehear.engine.mixer.features import Plan
+from forehear.engine.style import Style, vocabulary_of
+from forehear.engine.viewpoints import keys
+from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.engine.viewpoints.context import Rows
+from forehear.engine.viewpoints.tables import parse
+from forehear.errors import InputError
+from forehear.jit import Floats
+from forehear.offline.corpus import Corpus
+from forehear.offline.progress import progress
+from forehear.offline.training.folds import Fold, check_usable
+from forehear.offline.training.mixer import Fit
+
+FROZEN_SHARE = 0.15
+LOOP_SHARE = 0.03
+UNEVENNESS = 0.06  # of a player's inter-onset intervals, as the deviation of their logarithms
+LEAST_USUAL_SURPRISE = 1.0  # keeps `level` useful for a style trained on a handful of loops
+Advance = Callable[[float], None]
+
+
+def train(corpus: Corpus, preset: Preset, *, fewest: int = 1, absolute: bool = False) -> Style:
+    """Counts found in fewer than `fewest` pieces are pruned. Unless `absolute`, a mixer hears every key alike."""
+    if preset.idyot:
+        raise InputError("the IDyOT presets are for evaluate; they make no style")
+    if not preset.mixer and fewest > 1:
+        raise InputError("--prune needs a preset with a mixer: the published systems keep every count")
+    check_usable(corpus, preset)
+    with progress("Training", 1) as advance:
+        rhythm, share = None, 0.2 if corpus.kind == "melody" else 0.0
+        if share and len(beats := _rhythm_of(corpus)):
+            rhythm = _mixed(beats, load_preset("default", "rhythm"), fewest, None, lambda done: advance(share * done))
+        if not preset.mixer:
+            return _weighted(corpus, preset, rhythm)
+        preset = preset if absolute else in_any_key(preset)
+        return _mixed(corpus, preset, fewest, rhythm, lambda done: advance((1 - share) * done))
+
+
+def in_any_key(preset: Preset) -> Preset:
+    """Without the viewpoints and cues that change when the music is transposed."""
+    assert preset.mixer
+
+    def relative(viewpoint: str) -> bool:
+        return not any(part.primitive.absolute for part in parse(preset.mode, viewpoint))
+
+    kept = [pair for pair in zip(preset.viewpoints, preset.mixer.orders, strict=True) if relative(pair[0])]
+    if not kept:
+        raise InputError("every viewpoint of this preset depends on the key; add --absolute to train it")
+    viewpoints, orders = zip(*kept, strict=True)
+    mixer = preset.mixer.model_copy(update={"orders": orders, "cues": tuple(filter(relative, preset.mixer.cues))})
+    return preset.model_copy(update={"viewpoints": viewpoints, "mixer": mixer})
+
+
+def _weighted(corpus: Corpus, preset: Preset, rhythm: Style | None) -> Style:
+    whole = whole_symbol(preset.mode)
+    named = [attribute for target in targets_of(preset) for attribute in target]
+    if set(named) != set(whole):
+        raise InputError(f"a style must predict {' and '.join(whole)} and nothing else; this preset is for evaluate")
+    alphabets = Alphabets.of(corpus.kind, corpus.events, every_symbol=True)
+    usual = np.concatenate(Fold(corpus, alphabets, 0, 10).surprises(preset)).mean()
+    profile = keys.fit_profile(corpus.kind, corpus.events)
+    return Style(preset, alphabets, profile, corpus.events, max(float(usual), LEAST_USUAL_SURPRISE), rhythm)
+
+
+def _mixed(corpus: Corpus, preset: Preset, fewest: int, rhythm: Style | None, advance: Advance) -> Style:
+    alphabets = Alphabets.of(corpus.kind, corpus.events, every_symbol=True)
+    profile = keys.fit_profile(corpus.kind, corpus.events)
+    vocabulary, random = vocabulary_of(preset, alphabets, profile), np.random.default_rng(0)
+    versions = [list(_as_played(corpus, corpus.events[first:last], random)) for first, last in corpus.spans]
+    heard = [version for piece in versions for version in piece]
+    played = Corpus.of(corpus.kind, [*heard, *_loops(corpus, int(LOOP_SHARE * sum(map(len, heard))), random)])
+    spans = iter(played.spans)
+    pieces = [[next(spans) for _ in piece] for piece in versions]
+    plan, rows = Plan.of(preset, alphabets, vocabulary), Rows.of(vocabulary, played.events)
+    fit = Fit(plan, rows, pieces, list(spans), fewest, FROZEN_SHARE, lambda done: advance(done / 2))
+    network, usual = fit.tested_network()
+    advance(0.5)
+    return Style(preset, alphabets, profile, fit.mixer(network), max(usual, LEAST_USUAL_SURPRISE), rhythm)
+
+
+def _as_played(corpus: Corpus, piece: Floats, random: np.random.Generator) -> Iterator[Floats]:
+    """A piece as it is written, and as it may arrive with no clock."""
+    yield piece
+    bare = piece.copy()
+    bare[:, [memory.POSITION, memory.BAR_LENGTH]] = -1
+    if corpus.kind == "melody":
+        gaps = np.diff(piece[:, memory.ONSET]) * random.lognormal(0, UNEVENNESS * random.uniform(0, 2), len(piece) - 1)
+        # A few are given no times at all, as `Predictor.step` allows.
+        bare[:, memory.ONSET] = np.cumsum([0, *gaps]) if random.random() < 0.9 else -1
+    if corpus.kind == "melody" or (piece[:, memory.POSITION] >= 0).any():
+        yield bare
+    if corpus.kind == "chords" and not (changes := np.diff(bare[:, memory.SYMBOL], prepend=-1) != 0).all():
+        yield bare[changes]  # with no clock, a held chord is not counted again
+
+
+def _loops(corpus: Corpus, events: int, random: np.random.Generator) -> Iterator[Floats]:
+    """Loops of anything at all, as a sequencer may send. Real music never shows that the oddest loop will go on."""
+    symbols = np.unique(corpus.events[:, memory.SYMBOL])
+    while True:
+        period, turns = random.integers(1, 17), random.integers(6, 10)
+        if (events := events - int(period * turns)) < 0:
+            return
+        loop = np.full((period * turns, len(memory.COLUMNS)), -1.0)
+        loop[:, memory.PIECE_START] = np.arange(len(loop)) == 0
+        loop[:, memory.SYMBOL] = np.tile(random.choice(symbols, period), turns)
+        loop[:, memory.ONSET] = np.cumsum(np.tile(random.choice([1, 1, 2, 3], period), turns))
+        yield loop
+
+
+def _rhythm_of(corpus: Corpus) -> Corpus:
+    """Each ratio of inter-onset intervals as a symbol, with the timing of the note before."""
+    pieces, every_stride = [], corpus.contexts()["stride"]
+    for first, last in corpus.spans:
+        strides = every_stride[first + 1 : last]
+        if len(piece := corpus.events[first : last - 1][strides >= 0]):
+            piece[:, memory.SYMBOL], piece[0, memory.PIECE_START] = strides[strides >= 0], 1
+            pieces.append(piece)
+    return Corpus.of("rhythm", pieces)

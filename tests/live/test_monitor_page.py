@@ -1,0 +1,196 @@
+"""The monitor page in Chromium, fed through mosquitto."""
+
+import re
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.records import chunk, event, labels, mark, publish, status
+from tests.support.rig import HOST, PATIENCE, free_port, wait_for
+
+expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=PATIENCE * 1000)
+
+pytest_plugins = ["tests.support.rig"]
+
+SHARED = "127.0.0.2"
+YELLOW, BLUE, MINT, WHITE = [255, 226, 80], [74, 144, 232], [95, 240, 208], [244, 246, 251]
+
+# The box around the pixels of exactly one colour in part of a canvas, as shares of its size, or null.
+FIND = """(canvas, [colour, top = 0, bottom = 1]) => {
+  const { width, height } = canvas;
+  const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+  let box = null;
+  for (let y = Math.floor(top * height); y < bottom * height; y++) for (let x = 0; x < width; x++) {
+    const at = 4 * (y * width + x);
+    if (data[at] !== colour[0] || data[at + 1] !== colour[1] || data[at + 2] !== colour[2]) continue;
+    box ??= { left: 1, right: 0, top: y / height };
+    [box.left, box.right] = [Math.min(box.left, x / width), Math.max(box.right, x / width)];
+    box.bottom = y / height;
+  }
+  return box;
+}"""
+
+
+@pytest.fixture
+def start(mosquitto, forehear):
+    """Starts the monitor, on the same port each time."""
+
+    def start(*args, env=None):
+        return forehear("monitor", "--mqtt", mosquitto.url, "--port", start.port, *args, env=env).says("monitor at")
+
+    start.port = free_port()
+    return start
+
+
+@pytest.fixture
+def tab(browser):
+    """A blank page, which must raise no error and ask nothing of another machine."""
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(PATIENCE * 1000)
+    errors, addresses = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: addresses.append(request.url))
+    yield page
+    page.close()
+    assert errors == []
+    assert [url for url in addresses if not url.startswith("http://127.0.0.")] == []
+
+
+@pytest.fixture
+def page(start, tab):
+    tab.monitor = start()
+    tab.goto(f"http://{HOST}:{start.port}/")
+    expect(tab.locator("#connection")).to_have_text("connected")
+    return tab
+
+
+@contextmanager
+def beating(heard, *statuses):
+    """Streams stay live only while their statuses keep coming."""
+    done = threading.Event()
+
+    def beat():
+        while not done.wait(0.5):
+            publish(heard, *statuses)
+
+    thread = threading.Thread(target=beat)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_chords_are_shown_and_drawn_and_can_be_looked_back_at(page, heard):
+    expect(page.locator("#empty")).to_be_visible()
+    calm = [event(n, "C:maj", surprise=2.0) for n in range(40)]
+    calm[30] = event(30, "Gb:min7", surprise=11.5)
+    publish(heard, *calm, labels(39, tonal_centre=3), chunk(0, 29), mark("marker", 2.0), status("stopped", t=40.0))
+    expect(page.locator(".centre")).to_have_text("E♭")
+    expect(page.locator(".now p")).to_have_text(["C", "2.0", "4.3", "E♭"])
+    expect(page.locator(".next li")).to_have_text(["G750%", "C25%", "B♭m713%", "N.C.6%", "C♯ø3%"])
+
+    canvas = page.locator("canvas")
+    high, low, line = (canvas.evaluate(FIND, [colour, 0.19, 0.9]) for colour in (YELLOW, BLUE, MINT))
+    bit = (high["bottom"] - high["top"]) / 11.5
+    assert (low["bottom"] - low["top"]) / bit == pytest.approx(2, abs=0.2)
+    assert (high["bottom"] - line["top"]) / bit == pytest.approx(4.25, abs=0.2)
+
+    assert canvas.evaluate(FIND, [WHITE, 0, 0.7]) is None
+    publish(heard, labels(30, accent=True))
+    accent = wait_for(lambda: canvas.evaluate(FIND, [WHITE, 0, 0.7]))
+    assert accent["left"] <= high["left"] < accent["right"] and accent["bottom"] < high["top"]
+    publish(heard, labels(35, boundary=True))
+    wait_for(lambda: canvas.evaluate(FIND, [WHITE, 0, 0.7])["right"] > high["right"] + 0.1)
+
+    box = canvas.bounding_box()
+    canvas.click(position={"x": box["width"] * high["left"] + 5, "y": box["height"] * 0.6})
+    expect(page.locator(".heard")).to_have_text("at 0:30F♯m7")
+    publish(heard, event(40, "A:7"))
+    page.mouse.move(box["x"] + 100, box["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 100 + box["width"] * 0.2, box["y"] + 100, steps=3)
+    page.mouse.up()
+    expect(page.locator(".heard")).to_have_text("at 0:34C")
+    assert canvas.evaluate(FIND, [YELLOW, 0.19, 0.9])["left"] == pytest.approx(high["left"] + 0.2, abs=0.01)
+    page.keyboard.press("Space")
+    expect(page.locator(".heard")).to_have_text("nowA7")
+
+
+def test_streams_of_every_mode_fit_a_laptop_and_a_phone_and_text_stays_text(page, heard):
+    odd = '<img src=x onerror="alert(1)"> & co'
+    trouble = {"problems": {"input": "<b>unplugged"}, "dropped": {"osc": 2, "mqtt": 1}}
+    statuses = [
+        status(stream=odd, **trouble),
+        status(stream="flute", mode="melody"),
+        status(stream="voice", mode="speech"),
+    ]
+    publish(
+        heard, event(0, "Gb:min#5", stream=odd), event(0, "Bb4", stream="flute"), event(0, "rise:long", stream="voice")
+    )
+    with beating(heard, *statuses):
+        expect(page.locator(".name")).to_have_text([odd, "flute", "voice"])
+        expect(page.locator(".symbol")).to_have_text(["F♯m♯5", "B♭4", "↗ long"])
+        expect(page.locator(".trouble").first).to_have_text("<b>unplugged · 3 dropped")
+        expect(page.locator(".latency").first).to_have_text("1.5 ms")
+        expect(page.locator(".meter").first).to_have_attribute("aria-valuenow", "0.5")
+        for alone in (False, True):
+            for width, height in ((360, 700), (820, 1100), (800, 370), (1280, 720)):
+                page.set_viewport_size({"width": width, "height": height})
+                spilled = "parts => parts.filter(part => part.scrollWidth > part.clientWidth + 1).map(p => p.className)"
+                assert page.locator("body, .inside, .symbol, .figures p").evaluate_all(spilled) == [], (width, alone)
+                assert page.locator("canvas").first.bounding_box()["height"] > 40
+            page.locator(".name").first.click()
+            expect(page.locator(".card")).to_have_count(3 if alone else 1)
+    expect(page.locator(".trouble").last).to_have_text("no word from this stream")
+
+
+def test_it_recovers_from_the_loss_of_the_broker_and_of_its_server(page, start, mosquitto, heard):
+    connection, symbol = page.locator("#connection"), page.locator(".symbol")
+    publish(heard, event(0, "C:maj"))
+    expect(symbol).to_have_text("C")
+    page.reload()
+    expect(symbol).to_have_text("C")
+
+    mosquitto.stop()
+    expect(connection).to_contain_text("no broker")
+    wait_for(lambda: not heard.subscribed.is_set())
+    mosquitto.start()
+    expect(connection).to_have_text("connected")
+
+    page.monitor.stop()
+    expect(connection).to_contain_text("monitor lost")
+    start()
+    expect(connection).to_have_text("connected")
+    assert heard.subscribed.wait(PATIENCE)
+    publish(heard, event(10, "F:maj"))
+    expect(symbol).to_have_text("F")
+    page.keyboard.press("ArrowLeft")
+    expect(symbol).to_have_text("C")
+
+    page.keyboard.press("Escape")
+    publish(heard, event(0, "E:7", run="two"))
+    expect(symbol).to_have_text("E7")
+
+
+def test_a_shared_link_shows_the_streams_until_the_next_start(start, tab, heard):
+    env = {"FOREHEAR_MONITOR__SHARE_ADDRESS": SHARED}
+    monitor = start("--share", env=env).says("read-only view")
+    tab.goto(f"http://{HOST}:{start.port}/")
+    tab.get_by_role("button", name="Share").click()
+    link = tab.locator("#sharing li").inner_text()
+    assert re.fullmatch(rf"http://{SHARED}:{start.port}/[\w-]{{22}}/", link) and link in monitor.err
+    wait_for(lambda: tab.locator("#sharing img").evaluate("image => image.complete && image.naturalWidth"))
+
+    tab.goto(link)
+    expect(tab.locator("#connection")).to_have_text("connected")
+    publish(heard, event())
+    expect(tab.locator(".symbol")).to_have_text("Dm7")
+    expect(tab.locator("#share")).to_be_hidden()
+
+    monitor.stop()
+    start("--share", env=env)
+    expect(tab.locator("#connection")).to_contain_text("link expired")

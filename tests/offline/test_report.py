@@ -1,0 +1,139 @@
+"""The report in Chromium, and results as data frames and plots."""
+
+import io
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from forehear import InputError
+from forehear.io.results import tables
+from forehear.messages import Mark, Word
+from forehear.offline.analysis.frames import to_frame
+from forehear.offline.analysis.result import Result, hear
+from forehear.offline.analyze import analyze
+from forehear.offline.report.writing import report
+from tests.support.results import made
+
+expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=60_000)
+
+LOOP = "C:maj A:min D:min7 G:7"
+MARKUP = "</script><!-- <b>&amp; $title"
+YELLOW = """(canvas) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return data.some((red, n) => n % 4 === 0 && red === 255 && data[n + 1] === 226 && data[n + 2] === 80);
+}"""
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the report of some results. It must raise no error and fetch nothing but itself."""
+    page, out = browser.new_page(viewport={"width": 1400, "height": 900}), tmp_path / "page.html"
+    page.set_default_timeout(60_000)
+    errors, fetched = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("request", lambda request: fetched.append(request.url))
+
+    def show(*results):
+        if results:
+            report(*results, out=out)
+        page.goto(out.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert (errors, fetched) == ([], [out.as_uri()])
+
+
+def shocked(name="made"):
+    return made(*[LOOP] * 40, "C:maj A:min Gb:maj G:7", *[LOOP] * 9, surprises={0: 30, 162: 15}, name=name)
+
+
+def test_a_moment_says_what_was_expected_and_brings_the_timeline_there(show):
+    page = show(shocked())
+    moment = page.locator(".moments tbody tr").first
+    expect(moment.locator("td")).to_have_text(["2:42", "Am", "G♭", "15.0", "G7 50% F 25%"])
+    page.locator(".recurring tbody tr").click()
+    page.locator(".recurring tbody tr").click()
+    expect(page.locator(".recurring td")).to_have_text(["0", "49", "C Am Dm7 G7", ""])
+    expect(page.locator(".reading")).to_contain_text("0:04 C 2.0 bits")
+    page.locator(".overview").click()
+    page.wait_for_function(f"() => !({YELLOW})(document.querySelector('.timeline'))")
+    moment.click()
+    page.wait_for_function(f"() => ({YELLOW})(document.querySelector('.timeline'))")
+    page.locator(".timeline").press("ArrowRight")
+    expect(page.locator(".reading")).to_contain_text("2:43 G7")
+    expect(page.locator(".digest tbody")).to_contain_text("Am G♭ G7")
+
+
+def test_two_takes_stand_side_by_side_and_can_move_together(show):
+    page = show(shocked("monday"), shocked("friday"))
+    expect(page.locator("h2")).to_have_text(["monday", "friday"])
+    left, right = (article.bounding_box() for article in page.locator("article").all())
+    assert (left["y"], left["x"] + left["width"] <= right["x"]) == (right["y"], True)
+    page.check("#together input")
+    page.locator(".overview").first.click()
+    other = f"({YELLOW})(document.querySelectorAll('.timeline')[1])"
+    page.wait_for_function(f"() => !{other}")
+    page.locator(".moments tbody tr").first.click()
+    page.wait_for_function(f"() => {other}")
+
+
+def test_names_words_and_markers_stay_text(show):
+    take = made(LOOP, LOOP, surprises={2: 9}, name=MARKUP)
+    flags = {"accent": False, "accent_strength": 0, "boundary": False, "boundary_strength": 0}
+    word = Word(stream="s", t=2, t_known=3, end=4, text=MARKUP, first_seq=2, last_seq=3, **flags)
+    marker = Mark(stream="s", t=1, t_known=1, what="marker", text=MARKUP)
+    page = show(replace(take, messages=[*take.messages, word, marker]), Result("silence", [], 3))
+    expect(page.locator("h2").first).to_have_text(MARKUP)
+    expect(page.locator(".moments tbody tr").first).to_contain_text(MARKUP)
+    expect(page.locator(".about").last).to_have_text("nothing was heard")
+    assert page.title().startswith(MARKUP)
+
+
+def test_a_word_may_start_before_its_first_syllable(show):
+    take = made("C:maj G:7", rests={0: 3})
+    late = [replace(message, t=message.t + 0.2) for message in take.messages]
+    flags = {"accent": False, "accent_strength": 0, "boundary": False, "boundary_strength": 0, "stream": "s"}
+    word = Word(t=0, t_known=2, end=1.5, text="early", first_seq=0, last_seq=0, **flags)
+    expect(show(replace(take, messages=[*late, word])).locator(".digest tbody td")).to_have_text(
+        ["0:00", "1.5", "early"]
+    )
+
+
+def test_the_command_reports_a_chart_and_keeps_its_input(show, tmp_path):
+    (chart := tmp_path / "tune.txt").write_text("| C | Am | Dm7 | G7 |\n" * 4)
+    command = [sys.executable, "-m", "forehear", "report", chart, "-o"]
+    subprocess.run([*command, tmp_path / "page.html"], check=True)
+    expect(show().locator(".figures")).to_contain_text("chords16")
+    (link := tmp_path / "link.html").symlink_to(chart)
+    refused = subprocess.run([*command, link], capture_output=True, text=True)
+    assert (refused.returncode, chart.read_text()[:5]) == (2, "| C |")
+
+
+def test_a_frame_holds_what_the_csv_does(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("| C | Am | Dm7 | G7 |\n" * 3)
+    result = hear(tmp_path / "a.txt")
+    frame = result.to_frame()
+    written = pandas.read_csv(io.StringIO(tables.CSV_HEADER + "".join(tables.as_csv(result.messages))))
+    for column in ("t", "end", "surprise", "accent", "tonal_centre"):
+        assert frame[column].tolist() == pytest.approx(written[column].tolist())
+    assert "painte" not in frame
+    assert to_frame(analyze(tmp_path)).groupby("stream").size().to_dict() == {"a": 12, "b": 12}
+    assert len(result.to_frame("chunk")) == frame.chunk_start.sum()
+    assert to_frame([]).surprise.empty
+    with pytest.raises(InputError, match="kind"):
+        result.to_frame("chunks")
+
+
+def test_a_plot_shows_the_surprise_between_two_times():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    ax = shocked(r"$\nothing$").plot(160.5, 163.5, figure.subplots())
+    figure.savefig(io.BytesIO())
+    assert [line[1].tolist() for line in ax.collections[0].get_segments()] == [[160, 2], [161, 2], [162, 15], [163, 2]]
+    assert [text.get_text() for text in ax.texts] == ["C:maj", "A:min", "Gb:maj", "G:7"]
