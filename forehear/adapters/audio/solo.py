@@ -16,7 +16,7 @@ from forehear.adapters.audio.stage import AudioStage
 from forehear.config.transcription import TranscriberSettings
 from forehear.jit import Floats, kernel
 from forehear.nn.network import Model, Network
-from forehear.signals import Audio, Note, Release, Sound
+from forehear.signals import Audio, Control, Note, Release, Sound
 from forehear.stage import Items
 
 AHEAD = 10  # frames heard after the one that is judged
@@ -70,6 +70,11 @@ class Solo(AudioStage):
         super().__init__()
         self._network, self._settings = Network(model), settings
         self._tuning = Tuning(settings.tuning)
+
+    def feed(self, item: Any) -> Items:
+        if isinstance(item, Control) and item.action == "piece":
+            self._tuning = Tuning(self._settings.tuning)
+        return super().feed(item)
 
     def begin(self) -> None:
         self._tracker, self._window = tracker(), silence()

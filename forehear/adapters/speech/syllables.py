@@ -42,7 +42,7 @@ class Syllables(Stage):
     """`Rows` to `Sound`, `Syllable`, and for each syllable one `Described`."""
 
     def __init__(self, calibration: Norms | None = None, cutter: Callable[[], Cutter] = Cutter) -> None:
-        self._speaker, self._new_cutter = Speaker(calibration), cutter
+        self._calibration, self._speaker, self._new_cutter = calibration, Speaker(calibration), cutter
         self._begin()
 
     def _begin(self) -> None:
@@ -59,6 +59,8 @@ class Syllables(Stage):
             return self._scan(item)
         if isinstance(item, Control) and item.action == "gap":
             return (*self.close(item.t), item)
+        if isinstance(item, Control) and item.action == "piece":
+            self._speaker = Speaker(self._calibration)
         return (item,)
 
     def close(self, time: float) -> Items:

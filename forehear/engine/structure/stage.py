@@ -165,6 +165,8 @@ class SpeechStructure(Structure):
         self._waiting: deque[Scored] = deque()
 
     def feed(self, item: Any) -> Items:
+        if isinstance(item, Mark) and item.what == "gap":  # the adapters have said all that they will
+            return (*(self._without_prosody(item.t_known) for _ in range(len(self._waiting))), *super().feed(item))
         if not isinstance(item, Prosody):
             return super().feed(item)
         if not self._waiting:

@@ -18,12 +18,11 @@ from forehear.io.devices.port_names import NamedPort, Port, choose, fitting
 from forehear.live.inputs.controls import Pedals
 from forehear.live.inputs.feeds import Feed, Inbox
 from forehear.live.stream import Stream
-from forehear.music.midi import CHANNEL, CONTROLLER, KIND, NOTE_OFF, NOTE_ON, SYSEX, TRANSPORT
+from forehear.music.midi import CHANNEL, CONTROLLER, KIND, NOTE_OFF, NOTE_ON, SOSTENUTO, SUSTAIN, SYSEX, TRANSPORT
 from forehear.signals import Midi
 
 log = logging.getLogger(__name__)
 
-from forehear.music.midi import SOSTENUTO, SUSTAIN
 
 POLL = 0.2  # seconds
 SLEPT = 3.0  # seconds between polls after which ports may have gone and come back unseen
