@@ -20,9 +20,9 @@ def calibrate(
     from forehear.config.settings import load_settings
     from forehear.io.results.overwriting import protect
     from forehear.io.results.products import stored_as
-    from forehear.io.results.tables import printable
     from forehear.io.store import speech_files
     from forehear.offline.speech.calibration import measure_speaker
+    from forehear.terminal import printable
 
     settings = load_settings(config)
     protect(out, stored_as(speech_files.SPEAKER), [*paths, config], settings, force=force)

@@ -20,10 +20,10 @@ def chunks(
 
     from forehear.config.preset import load_preset
     from forehear.config.settings import Settings
-    from forehear.io.results.tables import printable
     from forehear.offline.corpus import read_pieces
     from forehear.offline.idyot import parse
     from forehear.symbols import NAMES, ROOTS
+    from forehear.terminal import printable
 
     chosen, settings = load_preset(preset, "chords"), Settings(mode="chords")
     pieces = read_pieces(paths, settings)

@@ -111,7 +111,8 @@ def _print(found: "Digest") -> None:
     import textwrap
     from itertools import groupby
 
-    from forehear.io.results.tables import clock_text, printable
+    from forehear.io.results.tables import clock_text
+    from forehear.terminal import printable
 
     print("     from        to  seconds  heard")
     for t, end, heard in found.segments:

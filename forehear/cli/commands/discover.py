@@ -37,9 +37,9 @@ def discover(
     from forehear.config.settings import load_settings
     from forehear.io.results.overwriting import protect
     from forehear.io.results.products import PLOT
-    from forehear.io.results.tables import printable
     from forehear.io.store.stored import write_atomically
     from forehear.offline.speech import discovery, discovery_plot
+    from forehear.terminal import printable
 
     settings = load_settings(config)
     if out:

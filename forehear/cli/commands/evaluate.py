@@ -43,7 +43,7 @@ def evaluate(
     if as_json or events:
         print(json.dumps(result))
         return
-    from forehear.io.results.tables import printable
+    from forehear.terminal import printable
 
     print("  bits  events  piece")
     for piece in result["pieces"]:

@@ -35,7 +35,7 @@ def train(
     from forehear.config.settings import load_settings
     from forehear.io.results.overwriting import protect
     from forehear.io.results.products import stored_as
-    from forehear.io.results.tables import printable
+    from forehear.terminal import printable
 
     tagger = options.tagger_for(paths, tagger, mode) if not labeller else tagger
     if labeller and tagger:

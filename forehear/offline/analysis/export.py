@@ -23,6 +23,7 @@ from forehear.offline.analysis.destinations import Folder, standard_output
 from forehear.offline.analyze import Hearing, Job, jobs_for
 from forehear.offline.parallel.pool import DIED, LOCAL, Executor
 from forehear.predictor import find_style
+from forehear.terminal import printable
 
 if TYPE_CHECKING:
     from forehear.offline.parallel.parcels import Kit, Parcel
@@ -96,12 +97,12 @@ def write(
         with closing(outcomes):
             for outcome in outcomes:
                 for note in outcome.notes:
-                    log.warning("%s", tables.printable(note))
+                    log.warning("%s", printable(note))
                 if outcome.text:
                     outcome = _deliver(outcome, place)
                 if outcome.error or outcome.warning:
                     level = logging.ERROR if outcome.error else logging.WARNING
-                    log.log(level, "%s", tables.printable(outcome.error or outcome.warning or ""))
+                    log.log(level, "%s", printable(outcome.error or outcome.warning or ""))
                 failures += outcome.error is not None
                 heard += outcome.error is None
         if not heard:

@@ -16,6 +16,7 @@ from forehear.offline.analysis import frames
 from forehear.offline.analyze import Hearing, Job, jobs_for
 from forehear.piece import Source
 from forehear.symbols import Mode
+from forehear.terminal import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,7 +108,7 @@ def _only(jobs: Iterable[Job], path: Path, piece: str | None) -> Job:
         return job
     if not names:
         raise InputError(f"{path}: holds no piece")
-    listed = tables.printable(", ".join(names[:5])) + ", ..." * (len(names) > 5)
+    listed = printable(", ".join(names[:5])) + ", ..." * (len(names) > 5)
     if piece is None:
         raise InputError(f"{path}: holds {len(names)} pieces ({listed}); choose one with --piece")
     raise InputError(f"{path}: has no piece named {piece!r}, only {listed}")
