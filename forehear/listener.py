@@ -28,6 +28,7 @@ CHAINS = {
 
 
 def default_mode(medium: Medium) -> Mode:
+    """The mode in which a medium is heard when none is asked for."""
     return "speech" if medium == "audio" else "chords"
 
 
@@ -96,10 +97,12 @@ class Listener:
 
     @property
     def style(self) -> str:
+        """The name of the style now in use."""
         return self._scoring.style
 
     @property
     def learning(self) -> bool:
+        """Whether the long-term memory is taking in what is played."""
         return self._scoring.learning
 
     def memory(self) -> Memory:
@@ -122,6 +125,7 @@ class Listener:
         )
 
     def feed(self, signal: Signal) -> list[Message]:
+        """Take one signal, and give the messages that have become known by its time."""
         if not self.now <= (time := signal.t_known) < math.inf:
             signal, time = self.admit(signal), self.now
         self.now = time

@@ -12,12 +12,15 @@ VERSION = 1
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Message:
+    """What every record has: its stream, when the thing happened (`t`) and when that was known (`t_known`)."""
+
     kind: ClassVar[str]
     stream: str
     t: float
     t_known: float
 
     def to_dict(self) -> dict[str, Any]:
+        """The record as it is published in JSON, with the version `v` and its `kind`."""
         record = {"v": VERSION, "kind": self.kind}
         for name in _FIELDS[self.kind]:
             if (value := getattr(self, name)) is not None:
@@ -111,6 +114,8 @@ class HeardNote(Message):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Mark(Message):
+    """A moment that is no event: a silence, a new piece, lost input or a user's marker with its `text`."""
+
     kind: ClassVar[str] = "mark"
     what: Literal["silence", "piece", "gap", "marker"]
     text: str | None = None

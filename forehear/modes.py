@@ -59,6 +59,7 @@ class ModeFacts:
     fields: Callable[[int], tuple[Any, ...]]  # of the signal, after its times
 
     def event(self, t: float, symbol: int) -> Chord | Note | Syllable:
+        """The signal for the symbol with this index, at `t` seconds."""
         return self.signal(t, t, *self.fields(symbol))
 
 

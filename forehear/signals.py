@@ -23,6 +23,8 @@ class Bar(NamedTuple):
 
 
 class Key(NamedTuple):
+    """A tonic as a pitch class, where C is 0, and its mode."""
+
     tonic: int
     minor: bool
 
@@ -43,6 +45,7 @@ class Input:
 
     @property
     def t_known(self) -> float:
+        """The same as `t`: nothing had to be decided."""
         return self.t
 
 
@@ -62,6 +65,7 @@ class Audio(Input):
 
     @property
     def end(self) -> float:
+        """The stream time just after the last sample."""
         return self.t + len(self.samples) / self.rate
 
 
@@ -95,6 +99,8 @@ class Heard:
 
 @dataclass(slots=True)
 class KeyDown(Heard):
+    """A note began to sound. Pitch and velocity are MIDI's, and channels count from 0."""
+
     pitch: int
     velocity: int
     channel: int = 0
@@ -111,6 +117,8 @@ class KeyUp(Heard):
 
 @dataclass(slots=True)
 class Chord(Heard):
+    """A chord began. `root` is a pitch class and `type` one of `TYPES`; `pitches` and `bass` are MIDI pitches."""
+
     root: int
     type: str
     bar: Bar | None = None
@@ -124,11 +132,14 @@ class Chord(Heard):
 
     @property
     def symbol(self) -> int:
+        """Its index in `NAMES["chords"]`."""
         return chord_index(self.root, self.type)
 
 
 @dataclass(slots=True)
 class Note(Heard):
+    """A note of the melody began, at a MIDI pitch."""
+
     pitch: int
     bar: Bar | None = None
     key: Key | None = None
@@ -137,6 +148,7 @@ class Note(Heard):
 
     @property
     def symbol(self) -> int:
+        """Its index in `NAMES["melody"]`, which is the pitch."""
         return self.pitch
 
 

@@ -21,6 +21,7 @@ class Stage:
     deadline: float = math.inf
 
     def feed(self, item: Any) -> Items:
+        """Take one item, and give the items that go on to the next stage."""
         raise NotImplementedError
 
     def expire(self) -> Items:
@@ -44,19 +45,23 @@ class Chain:
 
     @property
     def deadline(self) -> float:
+        """The earliest of the stages' deadlines, in stream time; infinite if none is waiting."""
         return min([stage.deadline for stage in self.stages])
 
     def feed(self, item: Any) -> list[Any]:
+        """Pass one item through every stage, and give what leaves the last."""
         out: list[Any] = []
         self._push(0, (item,), out)
         return out
 
     def advance(self, time: float) -> list[Any]:
+        """Fire every deadline up to `time`, and give what leaves the last stage."""
         out: list[Any] = []
         self._expire(0, time, out)
         return out
 
     def close(self, time: float) -> list[Any]:
+        """End the input at `time`, and give all that the stages still held."""
         out = self.advance(time)
         for place, stage in enumerate(self.stages):
             self._push(place + 1, stage.close(time), out)

@@ -21,6 +21,7 @@ NAMES: dict[Mode, tuple[str, ...]] = {
 
 
 def chord_index(root: int, kind: str) -> int:
+    """A chord's index in `NAMES["chords"]`, from its root's pitch class and the name of its type."""
     if root >= len(ROOTS) or kind not in TYPES:
         raise InputError(f"no chord has the root {root} and the type {kind!r}")
     return NO_CHORD if root < 0 or kind == "NC" else root * 12 + TYPES.index(kind)

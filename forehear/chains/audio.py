@@ -11,6 +11,7 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
+    """The adapters from `Audio` to `Chord` or, in melody mode, to `Note`."""
     if mode == "melody":
         return [Resample(), Solo(models.model("solo"), settings.transcriber)]
     return [*to_keys(settings, stream), *midi.from_notes(settings, mode, transcribed=True)]

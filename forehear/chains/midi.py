@@ -21,6 +21,7 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
+    """The adapters from `Midi` to `Chord` or, in melody mode, to `Note`."""
     return [Keyboard(settings.midi), *from_notes(settings, mode)]
 
 
@@ -40,6 +41,7 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
 
 
 def load_labeller(path: Path) -> Perceptron:
+    """The weights of a user's chord labeller. Raises `InputError` if the file is not a usable one."""
     arrays = stored.load(path.expanduser(), "labeller").arrays
     for name, blank in untrained()._asdict().items():
         part = arrays.get(name)

@@ -16,14 +16,17 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
+    """The adapters from `Audio` to `Syllable` and `Prosody`."""
     return [*front_end(settings.speech), Syllables(calibration(settings.speech)), tagging(settings.speech)]
 
 
 def front_end(settings: SpeechSettings) -> list[Stage]:
+    """The stages from `Audio` at any rate to frames of pitch, loudness and syllable cues."""
     return [Resample(), Framing(models.model("speech-frames"), settings)]
 
 
 def calibration(settings: SpeechSettings) -> Norms | None:
+    """The norms in the speaker file that the settings name, or None if they name none."""
     return speech_files.load_speaker(settings.speaker) if settings.speaker else None
 
 

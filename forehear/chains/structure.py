@@ -9,6 +9,7 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
+    """The last stage of a stream, which finds its labels and chunks."""
     if mode == "speech":
         return [SpeechStructure(settings.chunks, stream)]
     phrasing = Phrasing(mode, models.model(f"phrasing_{mode}"))

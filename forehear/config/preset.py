@@ -54,7 +54,7 @@ class Weighting(Section):
 
 
 class Mixing(Section):
-    """The `[mixer]` table: a small network weighs the memories' evidence."""
+    """The `[mixer]` table: a small network weighs what the memories predict."""
 
     orders: tuple[Annotated[int, Field(ge=0, le=MOST_ORDER)], ...]  # the order bound of each viewpoint
     cues: tuple[str, ...] = Field(max_length=64)

@@ -38,6 +38,7 @@ class Timing(NamedTuple):
 
     @classmethod
     def of(cls, onset: float | None, bar: Bar | None, key: Key | None, written: Written | None = None) -> "Timing":
+        """From an onset in seconds and whatever else is known. Raises `InputError` for a value out of range."""
         if onset is not None and not 0 <= onset < math.inf:
             raise InputError(f"an onset must be a number of seconds from 0 up, not {onset}")
         if bar and not (0 <= bar[0] <= MOST_QUARTERS and 0 < bar[1] <= MOST_QUARTERS):

@@ -31,4 +31,5 @@ class Scored:
 
     @property
     def t_known(self) -> float:
+        """The stream time at which the event was decided, by which a chain orders it."""
         return self.event.t_known

@@ -38,9 +38,11 @@ class Scoring(Stage):
 
     @property
     def learning(self) -> bool:
+        """Whether the long-term memory is taking in events."""
         return self._predictor.learning
 
     def memory(self) -> Memory:
+        """A copy of what the long-term memory has learned live."""
         return self._predictor.memory()
 
     def feed(self, item: Any) -> Items:

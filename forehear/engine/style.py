@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 class System(Protocol):
     """One stream's memories, and the way that they predict."""
 
-    def begin_piece(self) -> None: ...
+    def begin_piece(self) -> None:
+        """Clear the short-term memory; no context reaches back past this point."""
 
     def expect(self, rows: Rows, n: int) -> Floats:
         """Log probabilities [STM, LTM or BOTH, symbol] for row `n`, good until the next call."""
@@ -42,9 +43,11 @@ class Style:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
+        """What is needed to work out the context of each event in this style."""
         return vocabulary_of(self.preset, self.alphabets, self.profile)
 
     def system(self, budget: int) -> System:
+        """Fresh memories for one stream, which keep up to twice `budget` events learned live."""
         if isinstance(self.learned, Mixer):
             return MixedSystem(self.learned, budget)
         from forehear.engine.idyom.system import WeightedSystem
@@ -55,7 +58,7 @@ class Style:
         """Whether a stream can change from one to the other, keeping what it has learned live."""
         if not isinstance(self.learned, Mixer) or not isinstance(other.learned, Mixer):
             return self is other
-        mine, theirs = self.learned.plan.layout, other.learned.plan.layout
+        mine, theirs = self.learned.plan.tables, other.learned.plan.tables
         same = self.preset == other.preset and mine.parts.tobytes() == theirs.parts.tobytes()
         return same and (self.rhythm is None) == (other.rhythm is None)
 

@@ -25,6 +25,7 @@ class Colour:
         self.forget()
 
     def forget(self) -> None:
+        """Drop the player's habits, as at a new piece."""
         self._usual, self._habits = self._shipped.tolist(), self._shipped.tolist()
 
     def step(self, symbol: int, pitches: Iterable[int], bass: int) -> float:

@@ -47,6 +47,7 @@ class Labeller:
         return self._decoder.decode(scores, changes)[1:], rows
 
     def warm(self) -> None:
+        """Compile or load the kernels, leaving this labeller's state as it is."""
         spare, step = Labeller(self._model, self._perceptron), strikes.any_step()
         spare.hear(step)
         spare.weigh([step], None)

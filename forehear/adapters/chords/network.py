@@ -72,6 +72,7 @@ class ChordNetwork:
         self._latest = -1
 
     def hear(self, step: Step) -> None:
+        """Run the network on one step. `look_back` gives the result."""
         if step.fresh:
             self._network.reset()
         self._latest += 1

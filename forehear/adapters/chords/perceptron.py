@@ -39,6 +39,7 @@ class Perceptron(NamedTuple):
 
     @classmethod
     def blank(cls, example: Observed, kinds: int) -> "Perceptron":
+        """Weights of zero, shaped for the features of `example` and so many kinds of chord."""
         shapes = (example.vertical().shape[2], kinds + 1), (kinds + 1, 12, kinds + 1), example.of_change.shape[1]
         return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
@@ -48,9 +49,11 @@ class Perceptron(NamedTuple):
         return np.concatenate([each[..., :-1].reshape(len(each), -1), each[..., -1].mean(1, keepdims=True)], axis=1)
 
     def horizontal(self) -> Floats:
+        """The score of each move between labels, as [from, to]."""
         return self.moves.ravel()[_move_places(len(self.moves) - 1)]
 
     def label(self, observed: Observed) -> Ints:
+        """The best label for each event, by decoding the whole sequence."""
         return CarpeDiem(self.horizontal()).decode(self.scores(observed), observed.of_change @ self.change)
 
 

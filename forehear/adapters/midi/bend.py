@@ -21,13 +21,16 @@ class Bend:
 
     @property
     def heading(self) -> int:
+        """The whole semitones at which the bend would settle if the wheel stayed where it is."""
         return self.settled if abs(self.semitones - self.settled) <= HOLD else round(self.semitones)
 
     @property
     def deadline(self) -> float:
+        """The stream time at which it will have settled; infinite if it already has."""
         return self.arrived + SETTLES
 
     def move(self, t: float, value: int) -> None:
+        """Take the wheel's 14-bit `value` at stream time `t`."""
         before, self.semitones = self.heading, self.range * (value - BEND_CENTRE) / BEND_CENTRE
         if self.heading == self.settled:
             self.arrived = math.inf
@@ -38,4 +41,5 @@ class Bend:
             self.arrived, self._mark = t, self.semitones
 
     def settle(self) -> None:
+        """Accept the present heading as the bend that notes are named by."""
         self.settled, self.arrived = self.heading, math.inf

@@ -34,10 +34,12 @@ class Channels:
         return [channel for channel in range(16) if manager in (channel, self.managers[channel])]
 
     def bend(self, t: float, channel: int, value: int) -> None:
+        """Take a pitch bend message, with its 14-bit `value`."""
         self._bent[channel] = t
         self.bends[channel].move(t, value)
 
     def control(self, t: float, channel: int, number: int, value: int) -> None:
+        """Take a control change, which may set a bend range or declare a zone."""
         parameter = self._parameters[channel]
         if number == midi.TIMBRE:
             self._coloured[channel] = t
@@ -54,6 +56,7 @@ class Channels:
                 self.bends[each].range = semitones
 
     def strike(self, t: float, channel: int) -> None:
+        """Take a note-on, which may reveal an MPE zone that was never declared."""
         if t - min(self._bent[channel], self._coloured[channel]) > JUST_BEFORE + INSTANT or channel == LOWER_MANAGER:
             self._prepared.clear()
         elif self.managers[channel] == channel and all(

@@ -41,13 +41,16 @@ class Clock:
         self.signature = signature
 
     def downbeat(self) -> None:
+        """Make the next tick a bar line."""
         self._downbeat = True
 
     def lose(self) -> None:
+        """Forget the place in the bar, after ticks were missed."""
         self._song, self._located = None, False
         self._ticks.clear()
 
     def transport(self, t: float, data: bytes) -> None:
+        """Take a start, stop, continue or song position message."""
         if data[0] in (START, CONTINUE):
             self._started = t
         if data[0] == START:
@@ -59,6 +62,7 @@ class Clock:
             self._stopped = data[0] == STOP
 
     def tick(self, t: float) -> Place | None:
+        """Take a tick of the clock. Gives its place, or None if that is unknown or the transport is stopped."""
         if self._stopped:
             return None
         tick = self._next(t)

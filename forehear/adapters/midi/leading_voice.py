@@ -96,6 +96,7 @@ class LeadingVoice(Stage):
         return [*self._decide(time), *self._release(time, time)]
 
     def leads(self, top: KeyDown, features: Floats) -> bool:
+        """Whether the top note of an onset belongs to the melody. Training overrides this to collect examples."""
         return self._network.run(features[None]).item() > 0
 
     def warm(self) -> None:

@@ -24,8 +24,8 @@ class Judge(NamedTuple):
     classes: tuple[str, ...]
     classifier: Classifier
 
-    def chances(self, evidence: Mapping[str, float]) -> Floats:
-        return self.classifier.chances(np.array([evidence[name] for name in self.features], np.float32))
+    def chances(self, features: Mapping[str, float]) -> Floats:
+        return self.classifier.chances(np.array([features[name] for name in self.features], np.float32))
 
 
 # Judges of any of `accent` and `boundary`, with the classes no and yes, and of `accent_type` and `boundary_type`.
@@ -33,23 +33,23 @@ Tagger = Mapping[str, Judge]
 
 
 class Tagging(Stage):
-    """`Described` to `Prosody`. The shipped hearer answers whatever the user's tagger has no judge for."""
+    """`Described` to `Prosody`. The shipped network answers whatever the user's tagger has no judge for."""
 
-    def __init__(self, hearer: ProsodyNetwork, own: Tagger, settings: SpeechSettings) -> None:
-        self._network, self._own = hearer, own
+    def __init__(self, network: ProsodyNetwork, own: Tagger, settings: SpeechSettings) -> None:
+        self._network, self._own = network, own
         self._thresholds = {"accent": settings.accent_threshold, "boundary": settings.boundary_threshold}
 
     def feed(self, item: Any) -> Items:
         return (self.tag(item) if isinstance(item, Described) else item,)
 
-    def evidence(self, syllable: Described) -> dict[str, float]:
-        """The features and the hearer's verdicts, which let a judge do well from few labels."""
+    def features(self, syllable: Described) -> dict[str, float]:
+        """The features and the prosody network's verdicts, which let a judge do well from few labels."""
         return syllable.features | self._network.chances(syllable.view, syllable.features)
 
     def tag(self, syllable: Described) -> Prosody:
-        evidence = self.evidence(syllable)
-        accent_strength, accent_type = self._decide("accent", evidence)
-        boundary_strength, boundary_type = (0.0, None) if syllable.inside_word else self._decide("boundary", evidence)
+        features = self.features(syllable)
+        accent_strength, accent_type = self._decide("accent", features)
+        boundary_strength, boundary_type = (0.0, None) if syllable.inside_word else self._decide("boundary", features)
         return Prosody(
             t=syllable.t,
             t_known=syllable.t_known,
@@ -61,21 +61,21 @@ class Tagging(Stage):
             accent_type=accent_type,
             boundary_type=boundary_type,
             painte={name: round(value, 3) for name, value in syllable.painte._asdict().items()},
-            duration_z=round(evidence["duration_z"], 3),
+            duration_z=round(features["duration_z"], 3),
             measures={name: round(value, 2) for name, value in syllable.measures.items()},
         )
 
-    def _decide(self, event: str, evidence: Mapping[str, float]) -> tuple[float, str | None]:
+    def _decide(self, event: str, features: Mapping[str, float]) -> tuple[float, str | None]:
         """The event's strength, and its type if it is there."""
         judge = self._own.get(event)
-        strength = round(float(judge.chances(evidence)[1]) if judge else evidence[event], 4)
+        strength = round(float(judge.chances(features)[1]) if judge else features[event], 4)
         if strength < self._thresholds[event]:
             return strength, None
         if judge := self._own.get(f"{event}_type"):
-            return strength, judge.classes[judge.chances(evidence).argmax()]
-        return strength, max(TYPES[event], key=evidence.__getitem__)
+            return strength, judge.classes[judge.chances(features).argmax()]
+        return strength, max(TYPES[event], key=features.__getitem__)
 
     def warm(self) -> None:
-        evidence = self.evidence(example())
+        features = self.features(example())
         for judge in self._own.values():
-            judge.chances(evidence)
+            judge.chances(features)

@@ -21,10 +21,12 @@ def witten_bell(counts: Floats, kinds: int, lower: Floats | float) -> Floats:
 
 
 def normalised(weights: Floats) -> Floats:
+    """The weights scaled to sum to one along the last axis."""
     return weights / weights.sum(-1, keepdims=True)
 
 
 def entropy(distributions: Floats) -> Floats:
+    """In bits, of each distribution along the last axis."""
     return -(distributions * np.log2(np.maximum(distributions, 1e-300))).sum(-1)
 
 

@@ -14,12 +14,15 @@ ABSENT = -1.0  # as an entropy: this distribution takes no part
 
 
 class Combination(NamedTuple):
+    """How distributions are averaged. The larger a bias, the more weight goes to those of low entropy."""
+
     geometric: bool
     viewpoint_bias: float
     memory_bias: float
 
     @classmethod
     def of(cls, settings: Weighting) -> "Combination":
+        """From a preset's `[ppm]` table."""
         return cls(settings.combination == "geometric", float(settings.viewpoint_bias), float(settings.memory_bias))
 
 
@@ -34,6 +37,7 @@ class Views(NamedTuple):
 
     @classmethod
     def of(cls, viewpoints: int, classes: int) -> "Views":
+        """Empty, for so many viewpoints and classes of the target."""
         each, joint = np.zeros((2, viewpoints, classes), f32), np.zeros((3, classes), f32)
         return cls(each, np.full((2, viewpoints), ABSENT), joint, np.zeros(3), np.zeros(classes, f32))
 

@@ -13,7 +13,7 @@ from forehear.engine.ppm.decay import Trace
 from forehear.engine.ppm.smoothing import OUTSIDE, SEEN, UNSEEN, Blend, Rule
 from forehear.engine.viewpoints.alphabets import Alphabets
 from forehear.engine.viewpoints.context import FIELDS, Rows
-from forehear.engine.viewpoints.tables import AXES, Layout, spread, value_of
+from forehear.engine.viewpoints.tables import AXES, Tables, spread, value_of
 from forehear.errors import InputError
 from forehear.jit import Floats, Ints, flag, i64, inner_kernel, lean_kernel
 from forehear.nn.fastmath import to_logs
@@ -24,7 +24,9 @@ MOST_CELLS = 1 << 22
 
 
 class Design(NamedTuple):
-    layout: Layout
+    """All that a preset fixes about the prediction of one target, in a form that kernels can read."""
+
+    tables: Tables
     grid: Grid
     rules: tuple[Rule, Rule]  # for STM and LTM
     uses: tuple[bool, bool]
@@ -33,14 +35,15 @@ class Design(NamedTuple):
 
     @classmethod
     def of(cls, preset: Preset, target: Target, alphabets: Alphabets) -> "Design":
+        """With those of the preset's viewpoints that can predict `target`. Raises `InputError` if none can."""
         kind, ppm = preset.mode, preset.ppm
         viewpoints = [viewpoint for viewpoint in preset.viewpoints if can_predict(kind, viewpoint, target)]
         if not viewpoints:
             raise InputError(f"none of the preset's viewpoints can predict {' x '.join(target)}")
-        layout = Layout.of(kind, viewpoints, alphabets, set(AXES) - set(ppm.given))
+        tables = Tables.of(kind, viewpoints, alphabets, set(AXES) - set(ppm.given))
         rules = _rule(ppm.stm), _rule(ppm.ltm)
         uses = not ppm.memories.startswith("ltm"), ppm.memories != "stm"
-        return cls(layout, Grid.of(kind, target, alphabets), rules, uses, Combination.of(ppm), ppm.weighted_inverse)
+        return cls(tables, Grid.of(kind, target, alphabets), rules, uses, Combination.of(ppm), ppm.weighted_inverse)
 
 
 def _rule(settings: Smoothing) -> Rule:
@@ -60,18 +63,21 @@ class ViewpointBuffers(NamedTuple):
 
     @classmethod
     def of(cls, design: Design) -> "ViewpointBuffers":
-        layout, grid = design.layout, design.grid
-        axes = [set(layout.parts["axis"][link["first"] : link["last"]]) for link in layout.links]
+        """Large enough for any viewpoint of the design."""
+        tables, grid = design.tables, design.grid
+        axes = [set(tables.parts["axis"][link["first"] : link["last"]]) for link in tables.links]
         cells = max(int(np.prod([max(grid.sizes[axis], 1) for axis in used if axis >= 0])) for used in axes)
         if cells > MOST_CELLS:
             raise InputError("a viewpoint links too many attributes that are neither predicted nor given")
-        size, classes = int(layout.links["size"].max()), len(grid.shares)
+        size, classes = int(tables.links["size"].max()), len(grid.shares)
         cell_values, cell_classes = np.zeros((2, cells), np.uint32)
-        steps, views = np.zeros(grid.items.shape[1], np.int64), Views.of(len(layout.links), classes)
+        steps, views = np.zeros(grid.items.shape[1], np.int64), Views.of(len(tables.links), classes)
         return cls(Blend.of(size, OUTSIDE), np.zeros(size), cell_values, cell_classes, steps, np.zeros(classes), views)
 
 
 class Memories(NamedTuple):
+    """The short-term and long-term memories of every viewpoint of one target."""
+
     pools: tuple[Automaton, Automaton]  # STM and LTM
     trace: Trace  # takes the place of the STM's pool, if it has room
     tallies: Floats  # [memory, class]: how often each was heard
@@ -80,19 +86,19 @@ class Memories(NamedTuple):
 @inner_kernel
 def _list_cells(design: Design, link: int, rows: Rows, n: int, work: ViewpointBuffers) -> int:
     """How many cells there are; 0 if the viewpoint is undefined for this event."""
-    layout, grid, row = design.layout, design.grid, rows.named[n]
-    given, defined = value_of(layout, link, rows, n, i64(0), flag(True))
+    tables, grid, row = design.tables, design.grid, rows.named[n]
+    given, defined = value_of(tables, link, rows, n, i64(0), flag(True))
     if not defined:
         return 0
     work.values[0], work.classes[0], cells = given, 0, 1
     for axis in range(len(grid.sizes)):
         reads = False
-        for part in range(layout.links[link].first, layout.links[link].last):
-            reads |= layout.parts[part].axis == axis
+        for part in range(tables.links[link].first, tables.links[link].last):
+            reads |= tables.parts[part].axis == axis
         if not reads:
             continue
         items, count = grid.items[axis, : grid.sizes[axis]], 0
-        spread(layout, link, rows, n, axis, items, i64(0), work.steps)
+        spread(tables, link, rows, n, axis, items, i64(0), work.steps)
         for place in range(len(items)):
             if axis == POSITION_AXIS and not (
                 place == row.position or grid.reachable[row.previous_position + 1, row.bar + 1, place]
@@ -158,7 +164,7 @@ def _time(rows: Rows, n: int) -> float:
 @lean_kernel
 def expect(design: Design, memories: Memories, rows: Rows, n: int, work: ViewpointBuffers) -> None:
     """Predict the event of row `n`, into `work.views`."""
-    for link in range(len(design.layout.links)):
+    for link in range(len(design.tables.links)):
         cells = _list_cells(design, link, rows, n, work)
         for side in range(BOTH):
             work.views.each_entropy[side, link] = ABSENT
@@ -170,6 +176,7 @@ def expect(design: Design, memories: Memories, rows: Rows, n: int, work: Viewpoi
 
 @inner_kernel
 def class_of(grid: Grid, rows: Rows, n: int) -> int:
+    """The class of the target that the event of row `n` falls in."""
     found = 0
     for axis in range(len(AXIS_FIELDS)):
         found += grid.classes[axis, max(rows.cells[n, AXIS_FIELDS[axis]], 0)]
@@ -184,8 +191,8 @@ def hear(design: Design, memories: Memories, side: int, learning: bool, rows: Ro
         if rows.named[n].index == 0:
             automaton.end(pool)
         memories.tallies[side, class_of(design.grid, rows, n)] += learning
-        for link in range(len(design.layout.links)):
-            value, defined = value_of(design.layout, link, rows, n, i64(0), flag(False))
+        for link in range(len(design.tables.links)):
+            value, defined = value_of(design.tables, link, rows, n, i64(0), flag(False))
             if not defined:
                 continue
             if side == STM and memories.trace.values.size:
@@ -198,6 +205,7 @@ def hear(design: Design, memories: Memories, side: int, learning: bool, rows: Ro
 
 @lean_kernel
 def begin_piece(memories: Memories) -> None:
+    """Clear the short-term memory, and end the long-term memory's sequence."""
     automaton.clear(memories.pools[STM])
     automaton.end(memories.pools[LTM])
     for link in range(len(memories.trace.lengths)):
@@ -236,6 +244,6 @@ def score(
 
 def empty_memories(design: Design, preset: Preset, short: int, long: int) -> Memories:
     """With room for this many events in the STM and in the LTM."""
-    links = len(design.layout.links)
+    links = len(design.tables.links)
     pools = Automaton.empty(links, short), Automaton.empty(links, long)
     return Memories(pools, Trace.empty(links, preset.ppm.decay), np.zeros((2, len(design.grid.shares))))

@@ -17,10 +17,12 @@ Target = tuple[str, ...]
 
 
 def field_of(kind: Kind, attribute: str) -> str:
+    """The field of the context that holds a basic attribute, such as "symbol" for "root"."""
     return fields_of(PRIMITIVES[kind][BASIC[kind][attribute]].value)[0]
 
 
 def whole_symbol(kind: Kind) -> Target:
+    """The attributes that together make up a symbol, such as a chord's root and type."""
     return tuple(attribute for attribute in BASIC[kind] if field_of(kind, attribute) == "symbol")
 
 
@@ -55,6 +57,7 @@ class Grid(NamedTuple):
 
     @classmethod
     def of(cls, kind: Kind, target: Target, alphabets: Alphabets) -> "Grid":
+        """For a target, over the values in `alphabets`. Raises `InputError` if the music lacks an attribute."""
         choices = [alphabets.symbols, *(np.arange(len(getattr(alphabets, f"{axis}s"))) for axis in AXES[1:])]
         width = max(int(choice.max(initial=0)) for choice in choices) + 1
         items, classes = np.zeros((2, len(AXES), width), np.int64)

@@ -17,8 +17,8 @@ from forehear.nn.fastmath import exp2, log2
 
 WINDOW = 256
 LITERAL, MOVED = range(2)
-# What tells how far to trust a lag, and how many values each clue has. Each value has its own row of the weights.
-_CLUE_SIZES = {
+# What tells how far to trust a lag, and how many values each cue has. Each value has its own row of the weights.
+_CUE_SIZES = {
     "exact run": 24,
     "recent matches": 64,
     "transposed run": 48,
@@ -28,13 +28,13 @@ _CLUE_SIZES = {
     "transposition": 25,
     "opening": 8,
 }
-CLUES = len(_CLUE_SIZES)
-EXACT_RUN, RECENT_MATCHES, MOVED_RUN, DISTANCE, BARS, RHYTHM, SHIFT, OPENING = range(CLUES)
-STARTS = tuple(int(start) for start in np.cumsum((0, *_CLUE_SIZES.values())))
+CUES = len(_CUE_SIZES)
+EXACT_RUN, RECENT_MATCHES, MOVED_RUN, DISTANCE, BARS, RHYTHM, SHIFT, OPENING = range(CUES)
+STARTS = tuple(int(start) for start in np.cumsum((0, *_CUE_SIZES.values())))
 NOVEL, WEIGHTS = STARTS[-1], STARTS[-1] + 16  # the last rows are for "nothing heard so far"
 EXACT_LAGS = 62  # further lags share a row, 32 at a time
 NO_BARS = 37  # the value of `BARS` where the bar is unknown
-NOVEL_SHARE = 0.05  # the probability of a symbol, given that it is not recalled
+NOVEL_SHARE = 0.05  # the probability of a symbol, given that no lag votes for it
 FEATURES = 12
 LAG = np.dtype([(name, "f4") for name in ("run", "moved_run", "fast", "slow", "moved", "rhythm")], align=True)
 _RUN_CLASS = np.array([0, 1, 2, 3, 4, 5, 6, 6, 7, 7, 7, 7, *[8] * 4, *[9] * 8, *[10] * 8, 11])
@@ -51,6 +51,7 @@ class Space(NamedTuple):
 
     @classmethod
     def of(cls, kind: Kind) -> "Space":
+        """For the alphabet of a mode, or of rhythm."""
         symbols = ALPHABETS[kind]
         shifted = symbols.transposed(np.arange(-MOST_SHIFT, MOST_SHIFT + 1))
         return cls(np.append(symbols.heights, -1), shifted, np.array(symbols.families), symbols.circular)
@@ -59,22 +60,25 @@ class Space(NamedTuple):
 def first_weights() -> Floats:
     """Where training starts: the longer the match, the stronger the vote."""
     weights = np.zeros((WEIGHTS, 2), f32)
-    exact, moved = (weights[STARTS[clue] : STARTS[clue + 1]] for clue in (EXACT_RUN, MOVED_RUN))
+    exact, moved = (weights[STARTS[cue] : STARTS[cue + 1]] for cue in (EXACT_RUN, MOVED_RUN))
     exact[:, LITERAL], moved[:, MOVED] = np.arange(len(exact)) // 2, np.arange(len(moved)) // 6 - 3
     weights[NOVEL:, LITERAL] = 3
     return weights
 
 
 class LagBuffers(NamedTuple):
-    clues: Ints  # [lag, clue]: a row of the weights
+    """Working space: what `attend` found at each lag, and the sums that `weigh` makes of it."""
+
+    cues: Ints  # [lag, cue]: a row of the weights
     votes: Ints  # [lag, head]: a symbol
     strength: Floats  # [2 * lag + head]: sums to 1, with "novel" at lag 0
     sums: Floats  # [feature, symbol]
 
     @classmethod
     def of(cls, symbols: int) -> "LagBuffers":
-        clues, votes = np.zeros((WINDOW + 1, CLUES), np.uint16), np.zeros((WINDOW + 1, 2), np.uint16)
-        return cls(clues, votes, np.zeros(2 * WINDOW + 2, f32), np.zeros((FEATURES, symbols + 1), f32))
+        """For an alphabet of so many symbols."""
+        cues, votes = np.zeros((WINDOW + 1, CUES), np.uint16), np.zeros((WINDOW + 1, 2), np.uint16)
+        return cls(cues, votes, np.zeros(2 * WINDOW + 2, f32), np.zeros((FEATURES, symbols + 1), f32))
 
 
 @inner_kernel
@@ -100,20 +104,20 @@ def _level(share: float, levels: int) -> int:
 
 
 @inner_kernel
-def _note_clues(lag: int, match: Records, now: Records, then: Records, shift: int, clues: Ints) -> None:
+def _note_cues(lag: int, match: Records, now: Records, then: Records, shift: int, cues: Ints) -> None:
     step = i64(_in_step(now, then))
-    clues[EXACT_RUN] = 2 * _RUN_CLASS[np.uint64(i64(match.run))] + step
-    clues[RECENT_MATCHES] = 8 * _level(match.fast, i64(8)) + _level(match.slow, i64(8))
-    clues[MOVED_RUN] = 6 * i64(match.moved_run) + _level(match.moved, i64(6))
-    clues[DISTANCE] = min(lag, EXACT_LAGS + (lag >> 5))
-    clues[BARS] = NO_BARS if now.beat < 0 else i64(now.strength == then.strength)
+    cues[EXACT_RUN] = 2 * _RUN_CLASS[np.uint64(i64(match.run))] + step
+    cues[RECENT_MATCHES] = 8 * _level(match.fast, i64(8)) + _level(match.slow, i64(8))
+    cues[MOVED_RUN] = 6 * i64(match.moved_run) + _level(match.moved, i64(6))
+    cues[DISTANCE] = min(lag, EXACT_LAGS + (lag >> 5))
+    cues[BARS] = NO_BARS if now.beat < 0 else i64(now.strength == then.strength)
     if now.beat >= 0 and step:
-        clues[BARS] = min(2 + max(now.bar_count - then.bar_count, 0), NO_BARS - 1)
-    clues[RHYTHM] = 2 * _level(match.rhythm, i64(6)) + step
-    clues[SHIFT] = 12 + min(max(shift, -12), 12)
-    clues[OPENING] = 2 * min(then.index, 3) + (now.stride == then.stride)
-    for clue in range(CLUES):
-        clues[clue] += STARTS[clue]
+        cues[BARS] = min(2 + max(now.bar_count - then.bar_count, 0), NO_BARS - 1)
+    cues[RHYTHM] = 2 * _level(match.rhythm, i64(6)) + step
+    cues[SHIFT] = 12 + min(max(shift, -12), 12)
+    cues[OPENING] = 2 * min(then.index, 3) + (now.stride == then.stride)
+    for cue in range(CUES):
+        cues[cue] += STARTS[cue]
 
 
 @inner_kernel
@@ -128,13 +132,13 @@ def attend(space: Space, weights: Floats, lags: Records, rows: Rows, n: int, wor
     reach = min(now.index, WINDOW)
     strength[0], strength[1] = weights[_novelty(now), LITERAL], -100
     for lag in range(1, reach + 1):
-        then, clues = rows.named[np.uint64(n - lag)], work.clues[lag]
+        then, cues = rows.named[np.uint64(n - lag)], work.cues[lag]
         shift = _shift(space, now, then)
-        _note_clues(lag, lags[lag], now, then, shift, clues)
+        _note_cues(lag, lags[lag], now, then, shift, cues)
         literal, moved = f32(0), f32(0 if shift else -100)
-        for clue in range(CLUES):
-            literal += weights[clues[clue], LITERAL]
-            moved += weights[clues[clue], MOVED]
+        for cue in range(CUES):
+            literal += weights[cues[cue], LITERAL]
+            moved += weights[cues[cue], MOVED]
         strength[2 * lag], strength[2 * lag + 1] = literal, moved
         work.votes[lag, LITERAL] = then.symbol
         work.votes[lag, MOVED] = space.shifted[np.uint32(then.symbol), np.uint64(shift + MOST_SHIFT)]
@@ -195,7 +199,7 @@ def _tally(space: Space, lags: Records, reach: int, work: LagBuffers) -> None:
 
 @inner_kernel
 def weigh(space: Space, lags: Records, reach: int, symbols: Ints, work: LagBuffers, out: Floats) -> None:
-    """After `attend`: the evidence for each of `symbols`."""
+    """After `attend`: fill `out` [feature, candidate] for each of `symbols`."""
     _tally(space, lags, reach, work)
     sums, novel = work.sums, work.strength[0] * f32(0.01) + f32(1e-5)
     for c in range(len(symbols)):
@@ -227,6 +231,6 @@ def fit_attention(
         for k in range(2, 2 * reach + 2):
             step = rate * work.strength[k] * ((work.votes[k >> 1, k & 1] == now.symbol) / right - 1)
             if abs(step) > 1e-4 * rate:
-                for clue in work.clues[k >> 1]:
-                    weights[clue, k & 1] += step
+                for cue in work.cues[k >> 1]:
+                    weights[cue, k & 1] += step
         follow(space, lags, rows, n)

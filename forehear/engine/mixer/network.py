@@ -1,4 +1,4 @@
-"""The mixer: one hidden layer, shared by all candidates, that turns the evidence for each into a log probability."""
+"""The mixer: one hidden layer, shared by all candidates, that turns the features of each into a log probability."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from forehear.nn import lanes
 
 
 class Network(NamedTuple):
+    """The mixer's weights."""
+
     rows: Floats  # [row, hidden unit], laid out as the `Plan` says
     direct: Floats  # [STM, LTM or BOTH, feature]: the first two are predictors in their own right, from one memory each
     gate_offset: int  # from a row of the context to its twin
@@ -40,18 +42,20 @@ class Activity(NamedTuple):
     gains: Floats  # of each cue and then each row of the context: 1, except for dropout in training
 
     @classmethod
-    def of(cls, evidence: Features) -> "Activity":
-        cues, candidates = evidence.cues.shape
+    def of(cls, inputs: Features) -> "Activity":
+        """Sized for inputs like these, with no dropout."""
+        cues, candidates = inputs.cues.shape
         hidden = np.zeros((candidates + 1, lanes.WIDTH), f32)
-        return cls(np.zeros((3, candidates), f32), hidden, np.ones(cues + len(evidence.context), f32))
+        return cls(np.zeros((3, candidates), f32), hidden, np.ones(cues + len(inputs.context), f32))
 
 
 @inner_kernel
-def forward(network: Network, evidence: Features, activity: Activity) -> None:
-    rows, features, cues, gains = network.rows, evidence.features, evidence.cues, activity.gains
+def forward(network: Network, inputs: Features, activity: Activity) -> None:
+    """Score every candidate, into `activity.logits`. They are in bits, and not normalised."""
+    rows, features, cues, gains = network.rows, inputs.features, inputs.cues, activity.gains
     bias, gate = lanes.zeros(), lanes.zeros()
-    for k in range(len(evidence.context)):
-        row, gain = i64(evidence.context[k]), gains[len(cues) + k]
+    for k in range(len(inputs.context)):
+        row, gain = i64(inputs.context[k]), gains[len(cues) + k]
         bias += gain * lanes.load(rows, row)
         gate += gain * lanes.load(rows, row + network.gate_offset)
     candidates = features.shape[1]

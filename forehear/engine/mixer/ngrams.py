@@ -10,7 +10,7 @@ import numpy as np
 
 from forehear.config.preset import MOST_ORDER
 from forehear.engine.viewpoints.context import Rows
-from forehear.engine.viewpoints.tables import Layout, spread, value_of
+from forehear.engine.viewpoints.tables import Tables, spread, value_of
 from forehear.jit import Floats, Ints, Records, f32, flag, i64, inner_kernel, lean_kernel
 from forehear.nn.fastmath import log2
 
@@ -27,6 +27,8 @@ MANY = 0xFFFF  # `pieces` stops here
 
 
 class Counts(NamedTuple):
+    """A chained hash table of how often each value followed each context."""
+
     buckets: Ints
     entries: Records
     used: Ints
@@ -34,11 +36,13 @@ class Counts(NamedTuple):
 
     @classmethod
     def empty(cls, room: int, fewest: int = 1) -> "Counts":
+        """With room for so many entries."""
         buckets = np.zeros(1 << (room // 2).bit_length(), np.uint32)
         return cls(buckets, np.zeros(room + 1, ENTRY), np.zeros(1, np.int64), fewest)
 
     @classmethod
     def of(cls, contexts: Ints, values: Ints, counts: Floats) -> "Counts":
+        """The table of the arrays that `pruned` gave, as a style file stores them."""
         table = cls.empty(len(contexts))
         entries = table.entries[1:]
         entries["context"], entries["value"], entries["count"] = contexts, values, counts
@@ -48,6 +52,7 @@ class Counts(NamedTuple):
         return table
 
     def with_room(self, more: int) -> "Counts":
+        """This table if `more` entries fit in it, and otherwise a larger copy."""
         used = int(self.used[0])
         if used + more < len(self.entries):
             return self
@@ -57,6 +62,7 @@ class Counts(NamedTuple):
         return larger
 
     def clear(self) -> None:
+        """Empty the table, touching only the buckets in use."""
         self.buckets[self.entries["context"][1 : self.used[0] + 1] & (len(self.buckets) - 1)] = 0
         self.used[0] = 0
 
@@ -89,15 +95,15 @@ def _hash(context: int, value: int) -> int:
 
 
 @inner_kernel
-def _contexts(layout: Layout, link: int, bound: int, rows: Rows, n: int, contexts: Ints) -> int:
+def _contexts(tables: Tables, link: int, bound: int, rows: Rows, n: int, contexts: Ints) -> int:
     """Fill `contexts` for each order from 0, and say how many. The start of the piece counts as a symbol."""
-    given, defined = value_of(layout, link, rows, n, i64(0), flag(True))
+    given, defined = value_of(tables, link, rows, n, i64(0), flag(True))
     if not defined:
         return 0
     orders = min(bound, rows.named[n].index + 1) + 1
     contexts[0] = _hash(link + 1, given)
     for order in range(1, orders):
-        contexts[order] = _hash(contexts[order - 1], value_of(layout, link, rows, n, order, flag(False))[0])
+        contexts[order] = _hash(contexts[order - 1], value_of(tables, link, rows, n, order, flag(False))[0])
     return orders
 
 
@@ -122,7 +128,7 @@ def _add(table: Counts, context: int, value: int, piece: int, sign: int) -> None
 @lean_kernel
 def count(
     table: Counts,
-    layout: Layout,
+    tables: Tables,
     bounds: Ints,
     rows: Rows,
     first: int,
@@ -134,12 +140,14 @@ def count(
     """Count these rows as part of `piece`, a number from 1. With a `sign` of -1 and a new number, take a piece out."""
     for n in range(first, last):
         for link in range(len(bounds)):
-            value = value_of(layout, link, rows, n, i64(0), flag(False))[0] % layout.links[link].open_size
-            for order in range(_contexts(layout, link, bounds[link], rows, n, contexts)):
+            value = value_of(tables, link, rows, n, i64(0), flag(False))[0] % tables.links[link].open_size
+            for order in range(_contexts(tables, link, bounds[link], rows, n, contexts)):
                 _add(table, contexts[order], value, piece, sign)
 
 
 class NgramBuffers(NamedTuple):
+    """Working space for `weigh`."""
+
     contexts: Ints  # [order]
     values: Ints  # [candidate]
     score: Floats  # [value], to be multiplied by the carry
@@ -147,20 +155,22 @@ class NgramBuffers(NamedTuple):
 
     @classmethod
     def of(cls, candidates: int) -> "NgramBuffers":
+        """For so many candidates."""
         score, depth = np.zeros((2, PRUNED + 1), f32)
         return cls(np.zeros(MOST_ORDER + 1, np.int64), np.zeros(candidates, np.uint32), score, depth)
 
 
-Tables = tuple[Counts, Counts, Counts]
+Generations = tuple[Counts, Counts, Counts]  # the trained counts, then the older and the newer live ones
+NEWER = 2
 
 
 @inner_kernel
-def _blend_order(tables: Tables, order: int, carry: float, work: NgramBuffers) -> float:
+def _blend_order(generations: Generations, order: int, carry: float, work: NgramBuffers) -> float:
     """Mix in one order by absolute discounting. Gives the share left to the lower orders, or 1 if it is unknown."""
     context, total, kept = work.contexts[order], 0.0, 0.0
     for scoring in range(2):
         share = f32(1 / ((total - kept + STRENGTH) * carry))
-        for table in tables:
+        for table in generations:
             number = table.buckets[context & (len(table.buckets) - 1)] if table.used[0] else np.uint32(0)
             while number:
                 entry = table.entries[number]
@@ -188,8 +198,8 @@ def _snapshot(work: NgramBuffers, base: float, carry: float, out: Floats) -> Non
 
 @inner_kernel
 def weigh(
+    generations: Generations,
     tables: Tables,
-    layout: Layout,
     link: int,
     bound: int,
     rows: Rows,
@@ -198,21 +208,21 @@ def weigh(
     work: NgramBuffers,
     out: Floats,
 ) -> int:
-    """One viewpoint's evidence for each of `symbols`: its log probability from all orders and from the low ones, and
+    """One viewpoint's features for each of `symbols`: its log probability from all orders and from the low ones, and
     its longest match. Gives how many orders were known.
     """
-    orders, known, carry = _contexts(layout, link, bound, rows, n, work.contexts), 0, 1.0
+    orders, known, carry = _contexts(tables, link, bound, rows, n, work.contexts), 0, 1.0
     if orders == 0:
         for feature in range(FEATURES):
             for c in range(len(symbols)):
                 out[feature, c] = 0
         return 0
-    base = 1 / min(layout.links[link].open_size, 200)
-    spread(layout, link, rows, n, i64(0), symbols, i64(0), work.values)
+    base = 1 / min(tables.links[link].open_size, 200)
+    spread(tables, link, rows, n, i64(0), symbols, i64(0), work.values)
     for value in work.values:
         work.score[value] = work.depth[value] = 0
     while known < orders and carry > 1e-20:
-        left = _blend_order(tables, known, carry, work)
+        left = _blend_order(generations, known, carry, work)
         if left == 1:
             break
         carry, known = carry * left, known + 1

@@ -33,6 +33,7 @@ class Examples(NamedTuple):
 
     @classmethod
     def empty(cls, count: int, like: Features) -> "Examples":
+        """Unfilled room for `count` examples, each shaped as `like` is."""
         return cls(
             np.empty((count, *like.features.shape), np.int16),
             np.empty((count, *like.cues.shape), np.uint16),
@@ -54,6 +55,7 @@ class Gradient(NamedTuple):
 
     @classmethod
     def of(cls, network: Network, activity: Activity) -> "Gradient":
+        """A gradient of zero, shaped for this network."""
         rows, direct = network.rows, network.direct
         touched, marked = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows), np.int8)
         squares = np.zeros(len(rows), f32), np.ones_like(direct)
@@ -70,8 +72,8 @@ def _touch(gradient: Gradient, row: int) -> int:
 
 
 @inner_kernel
-def _backward(evidence: Features, activity: Activity, gate_offset: int, gradient: Gradient) -> None:
-    rows, features, cues, hidden = gradient.rows, evidence.features, evidence.cues, activity.hidden
+def _backward(inputs: Features, activity: Activity, gate_offset: int, gradient: Gradient) -> None:
+    rows, features, cues, hidden = gradient.rows, inputs.features, inputs.cues, activity.hidden
     candidates, errors = features.shape[1], gradient.errors[BOTH]
     bias, gate = lanes.zeros(), lanes.zeros()
     for c in range(candidates):
@@ -96,10 +98,10 @@ def _backward(evidence: Features, activity: Activity, gate_offset: int, gradient
                 gradient.direct[side, feature] += slope
     for c in range(candidates):
         bias += lanes.load(hidden, c)
-    for k in range(len(evidence.context)):
+    for k in range(len(inputs.context)):
         gain = activity.gains[len(cues) + k]
         if gain:
-            row = _touch(gradient, i64(evidence.context[k]))
+            row = _touch(gradient, i64(inputs.context[k]))
             lanes.store(rows, row, lanes.load(rows, row) + gain * bias)
             row = _touch(gradient, row + gate_offset)
             lanes.store(rows, row, lanes.load(rows, row) + gain * gate)
@@ -126,15 +128,15 @@ def _descend(network: Network, gradient: Gradient, rate: float, decay: float) ->
 
 
 @inner_kernel
-def _unpack(examples: Examples, example: int, evidence: Features) -> None:
-    for feature in range(len(evidence.features)):
-        for c in range(evidence.features.shape[1]):
-            evidence.features[feature, c] = examples.features[example, feature, c] * f32(UNIT)
-    for cue in range(len(evidence.cues)):
-        for c in range(evidence.cues.shape[1]):
-            evidence.cues[cue, c] = examples.cues[example, cue, c]
-    for k in range(len(evidence.context)):
-        evidence.context[k] = examples.context[example, k]
+def _unpack(examples: Examples, example: int, inputs: Features) -> None:
+    for feature in range(len(inputs.features)):
+        for c in range(inputs.features.shape[1]):
+            inputs.features[feature, c] = examples.features[example, feature, c] * f32(UNIT)
+    for cue in range(len(inputs.cues)):
+        for c in range(inputs.cues.shape[1]):
+            inputs.cues[cue, c] = examples.cues[example, cue, c]
+    for k in range(len(inputs.context)):
+        inputs.context[k] = examples.context[example, k]
 
 
 @lean_kernel
@@ -145,17 +147,17 @@ def _train(
     gains: Floats,
     rate: float,
     decay: float,
-    evidence: Features,
+    inputs: Features,
     activity: Activity,
     gradient: Gradient,
 ) -> float:
     """Gives the total surprise."""
     bits = 0.0
     for step, example in enumerate(order):
-        _unpack(examples, example, evidence)
+        _unpack(examples, example, inputs)
         for k in range(len(activity.gains)):
             activity.gains[k] = gains[step, k]
-        forward(network, evidence, activity)
+        forward(network, inputs, activity)
         for side in range(BOTH + 1):
             logits = activity.logits[side]
             for c in range(len(logits)):
@@ -163,7 +165,7 @@ def _train(
             softmax(logits, gradient.errors[side])
             gradient.errors[side, 0] -= 1
         bits -= activity.logits[BOTH, 0]
-        _backward(evidence, activity, network.gate_offset, gradient)
+        _backward(inputs, activity, network.gate_offset, gradient)
         if (step + 1) % BATCH == 0:
             _descend(network, gradient, rate, decay)
     return bits
@@ -187,6 +189,7 @@ def descend(network: Network, examples: Examples, chosen: Ints, events: int, lik
 
 
 def mean_surprise(network: Network, examples: Examples, chosen: Ints, like: Features) -> float:
+    """In bits, over the `chosen` examples. The network does not change."""
     activity = Activity.of(like)
     gains, gradient = np.ones((len(chosen), len(activity.gains)), f32), Gradient.of(network, activity)
     return _train(network, examples, chosen, gains, 0.0, 0.0, like, activity, gradient) / len(chosen)

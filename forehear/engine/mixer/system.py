@@ -1,4 +1,4 @@
-"""The default predictor: memories give evidence, and the mixer weighs it."""
+"""The default predictor: memories give features, and the mixer weighs them."""
 
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ class Mixer(NamedTuple):
 
 @fixed
 @lean_kernel
-def _decide(network: Network, evidence: Features, activity: Activity, spare: Floats) -> None:
-    forward(network, evidence, activity)
+def _decide(network: Network, inputs: Features, activity: Activity, spare: Floats) -> None:
+    forward(network, inputs, activity)
     even = f32(FLOOR / len(spare))
     for side in range(BOTH + 1):
         logits = activity.logits[side]
@@ -44,22 +44,22 @@ class MixedSystem:
     def __init__(self, mixer: Mixer, budget: int) -> None:
         self._mixer, self._budget, plan = mixer, budget, mixer.plan
         room = budget * int((plan.bounds + 1).sum())
-        self._tables = mixer.table, Counts.empty(room), Counts.empty(room)
+        self._generations = mixer.table, Counts.empty(room), Counts.empty(room)
         self._learned, self._piece = 0, 0
         self._lags = np.zeros(lag_memory.WINDOW + 1, lag_memory.LAG)
-        self._work, self._evidence = FeatureBuffers.of(plan), Features.empty(plan, len(plan.symbols))
-        self._activity, self._spare = Activity.of(self._evidence), np.zeros(len(plan.symbols), f32)
+        self._work, self._inputs = FeatureBuffers.of(plan), Features.empty(plan, len(plan.symbols))
+        self._activity, self._spare = Activity.of(self._inputs), np.zeros(len(plan.symbols), f32)
 
     def adopt(self, learned: Mixer) -> None:
-        self._mixer, self._tables = learned, (learned.table, *self._tables[1:])
+        self._mixer, self._generations = learned, (learned.table, *self._generations[1:])
 
     def begin_piece(self) -> None:
         self._piece += 1
 
     def expect(self, rows: Rows, n: int) -> Floats:
         mixer = self._mixer
-        _gather(mixer.plan, mixer.attention, self._tables, self._lags, rows, n, self._work, self._evidence)
-        _decide(mixer.network, self._evidence, self._activity, self._spare)
+        _gather(mixer.plan, mixer.attention, self._generations, self._lags, rows, n, self._work, self._inputs)
+        _decide(mixer.network, self._inputs, self._activity, self._spare)
         return self._activity.logits
 
     def hear(self, rows: Rows, n: int, lasting: bool) -> None:
@@ -68,10 +68,11 @@ class MixedSystem:
         if not lasting:
             return
         if self._learned == self._budget:
-            frozen, older, newer = self._tables
+            frozen, older, newer = self._generations
             older.clear()
-            self._tables, self._learned = (frozen, newer, older), 0
-        _count(self._tables[2], plan.layout, plan.bounds, rows, n, n + 1, self._piece, 1, self._work.long.contexts)
+            self._generations, self._learned = (frozen, newer, older), 0
+        newer = self._generations[ngrams.NEWER]
+        _count(newer, plan.tables, plan.bounds, rows, n, n + 1, self._piece, 1, self._work.long.contexts)
         self._learned += 1
 
     def score(self, rows: Rows, first: int, last: int) -> Floats:

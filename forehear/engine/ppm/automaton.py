@@ -20,7 +20,7 @@ STATE = np.dtype(
         ("link", "i4"),
         ("edge", "i4"),  # the first of a list
         ("degree", "i4"),  # continuations, the end of a sequence included
-        ("count", "i4"),  # see tally.py, which also owns up, left, right and deep
+        ("count", "i4"),  # see link_cut.py, which also owns up, left, right and deep
         ("arrivals", "i4"),  # the update-excluded count of the longest context: its distinct predecessors and openings
         ("jump", "i4"),  # a shortcut along the suffix links
         ("up", "i4"),
@@ -38,6 +38,8 @@ STATES, EDGES, EVENTS = range(3)
 
 
 class Automaton(NamedTuple):
+    """A pool of states and edges, with a cursor for each memory that shares it."""
+
     states: Records
     edges: Records
     cursors: Records
@@ -139,6 +141,7 @@ def follow(pool: Automaton, memory: int, value: int, bound: int) -> None:
 
 @inner_kernel
 def learn(pool: Automaton, memory: int, value: int, bound: int) -> None:
+    """Append `value` to one memory's sequence and count it. The pool must have room: see `with_room`."""
     states, cursor = pool.states, pool.cursors[memory]
     node = i64(cursor.tip)
     edge = _find_edge(pool, node, value)
@@ -180,6 +183,7 @@ def end(pool: Automaton) -> None:
 
 @lean_kernel
 def clear(pool: Automaton) -> None:
+    """Forget all that every memory in the pool has learned."""
     pool.used[STATES] = pool.used[EDGES] = pool.used[EVENTS] = 0
     for memory in range(len(pool.cursors)):
         cursor = pool.cursors[memory]

@@ -15,6 +15,8 @@ from forehear.jit import Floats, Ints, flag, i64, inner_kernel, lean_kernel
 
 
 class Fading(NamedTuple):
+    """A preset's `[ppm.decay]` table, in a form that kernels can read. Times are in seconds."""
+
     order_bound: int
     buffer_weight: float
     buffer_length_time: float
@@ -46,6 +48,7 @@ class Trace(NamedTuple):
 
 @inner_kernel
 def record(trace: Trace, memory: int, value: int, time: float) -> None:
+    """Add an event at `time` seconds to one memory, over the oldest if its ring is full."""
     slot = trace.lengths[memory] % trace.values.shape[1]
     trace.values[memory, slot], trace.times[memory, slot] = value, time
     trace.lengths[memory] += 1
@@ -141,6 +144,7 @@ class DecayPPM:
         return distribution / distribution.sum()
 
     def learn(self, symbol: int, time: float) -> None:
+        """Hear one symbol at `time`, in seconds, which must not be before the last."""
         _learn(self._trace, checked_symbol(symbol, self.size), self._checked(time))
         self._latest = time
 

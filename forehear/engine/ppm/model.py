@@ -96,18 +96,21 @@ class PPM:
 
 
 def checked_size(size: int) -> int:
+    """The size of an alphabet as an int. Raises `InputError` if it is not a usable one."""
     if not isinstance(size, Integral) or not 1 <= size <= MOST_SYMBOLS:
         raise InputError(f"size must be a whole number from 1 to {MOST_SYMBOLS:,}, not {size!r}")
     return int(size)
 
 
 def checked_symbol(symbol: int, size: int) -> int:
+    """The symbol as an int. Raises `InputError` unless it is from 0 to `size` - 1."""
     if not isinstance(symbol, int | np.integer) or not 0 <= symbol < size:
         raise InputError(f"a symbol must be a whole number from 0 to {size - 1}, not {symbol!r}")
     return int(symbol)
 
 
 def checked_symbols(symbols: ArrayLike, size: int) -> Ints:
+    """The symbols as a flat int64 array. Raises `InputError` unless all are from 0 to `size` - 1."""
     values = np.asarray(symbols)
     if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
         raise InputError("symbols must be a flat sequence of whole numbers")

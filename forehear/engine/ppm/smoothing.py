@@ -23,6 +23,8 @@ OUTSIDE, UNSEEN, SEEN = 0, 1, 2
 
 
 class Rule(NamedTuple):
+    """One variant of PPM: a row of `ESCAPES`, the order bound, and how the orders are blended."""
+
     discount: float
     escape_constant: float
     escape_each: float
@@ -34,6 +36,7 @@ class Rule(NamedTuple):
 
     @classmethod
     def of(cls, escape: str, order: int | None, update_exclusion: bool, interpolated: bool, exclusion: bool) -> "Rule":
+        """From the letter of an escape method and an order bound, where None is PPM*."""
         bound = UNBOUNDED if order is None else min(int(order), UNBOUNDED - 1)
         return cls(*ESCAPES[escape], bound, bool(update_exclusion), bool(interpolated), bool(exclusion))
 
@@ -48,6 +51,7 @@ class Blend(NamedTuple):
 
     @classmethod
     def of(cls, size: int, status: int) -> "Blend":
+        """For an alphabet of `size`, with every value given this `status`."""
         return cls(np.full(size, status, np.int8), np.zeros(size), np.zeros(size, np.uint32), np.zeros(size))
 
 

@@ -40,6 +40,7 @@ class Mechanism:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the profile so far, as at a new piece."""
         self._count, self._previous = 0, 0.0
         self._weight = self._mean = self._squares = 0.0
 
@@ -95,6 +96,7 @@ class ChunkMemory:
         return cut
 
     def extend(self, symbol: int) -> None:
+        """Add an event to the open chunk."""
         step = self._step(symbol)
         if step != HELD:
             self._steps.append(step)

@@ -47,6 +47,7 @@ class PhraseFeatures:
         self.reference = 0  # the pitch class that the tonal cues are relative to
 
     def reset(self) -> None:
+        """Forget the recent events, as at a new piece."""
         self._count = self.reference = 0
         self._profiles.fill(0)
 
@@ -71,6 +72,8 @@ class PhraseFeatures:
 
 
 class NoteFeatures(PhraseFeatures):
+    """Adds a note's height and the interval to the next. Symbols are MIDI pitches."""
+
     def __init__(self) -> None:
         super().__init__(own=INTERVAL + 2 * WIDEST_INTERVAL + 1, keep=(0.97,))
         self._tones = list(np.eye(12).reshape(12, 1, 12))
@@ -89,6 +92,8 @@ class NoteFeatures(PhraseFeatures):
 
 
 class ChordFeatures(PhraseFeatures):
+    """Adds a chord's type, the next one's type and the step between their roots."""
+
     def __init__(self) -> None:
         super().__init__(own=ROOT_STEP + 12, keep=(0.6, 0.95, 0.95))
         self._tones = _chord_tones()

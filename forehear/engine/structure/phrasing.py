@@ -35,6 +35,7 @@ class Phrasing:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the playing so far, as at a new piece."""
         self._cues.reset()
         self._network.reset()
         self._count, self._usual_surprise = 0, 0.0
@@ -57,6 +58,7 @@ class Phrasing:
         )
 
     def read(self, scored: Scored, end: float, after: Scored | None) -> Reading:
+        """Judge an event that ended at `end` seconds. `after` is the next, or None if the playing stopped."""
         boundary, accent, surprise, ahead = self.evidence(scored, end, after)
         velocity = getattr(scored.event, "velocity", None)
         accent = _logistic(_blend(self._accent_blend, accent, surprise, ahead))
@@ -75,6 +77,7 @@ class Phrasing:
         return Reading(accent, boundary, _logistic(self._odds.item(CHUNK)), centre)
 
     def warm(self) -> None:
+        """Compile or load the kernels, leaving the state as it is."""
         type(self._cues)().step(0, 0.0, 1.0, 0, 1.0)
         self._network.warm()
 

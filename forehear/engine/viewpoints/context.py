@@ -67,7 +67,7 @@ ROW = np.dtype(
         *((name, "i4") for name in FIELDS),
         *((name, "i4") for name in ("on_bar", "on_beat", "on_phrase", "last_bar", "last_beat", "last_phrase")),
         *((name, "f8") for name in ("onset", "interval", "typical", "place", "length", "moved", "quarter", "mean")),
-        ("evidence", "f4", (2, KEYS)),  # [LASTING or LOCAL, key]: the log probability of what was heard
+        ("key_logs", "f4", (2, KEYS)),  # [LASTING or LOCAL, key]: the log probability of what was heard
     ],
     align=True,
 )
@@ -90,6 +90,7 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def of(cls, kind: Kind, alphabets: Alphabets, profile: Floats, stated_key: bool) -> "Vocabulary":
+        """From a style's alphabets and its key profile, which `keys.fit_profile` gives."""
         symbols = ALPHABETS[kind]
         return cls(alphabets, symbols.heights, np.log(keys.spread(kind, profile)), stated_key, symbols.timed)
 
@@ -102,10 +103,12 @@ class Rows(NamedTuple):
 
     @classmethod
     def empty(cls, count: int) -> "Rows":
+        """Room for the contexts of `count` events."""
         return cls.over(np.zeros(count, ROW))
 
     @classmethod
     def over(cls, named: Records) -> "Rows":
+        """Both views of an array of `ROW`, with no copy."""
         return cls(named, named.view(np.int32).reshape(len(named), ROW.itemsize // 4))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -114,6 +117,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, events: Floats) -> "Rows":
+        """The context of each of `events`, which have the columns of a `Memory`."""
         rows = cls.empty(len(events))
         fill_contexts(vocabulary, rows, 0, events)
         return rows
@@ -145,11 +149,11 @@ def _begin(row: Records) -> None:
     row.interval = row.typical = row.moved = row.quarter = row.mean = 0.0
     row.bar_count = 16 - (row.place > 0)  # an upbeat comes before the first bar
     for key in range(KEYS):
-        row.evidence[LASTING, key] = row.evidence[LOCAL, key] = 0.0
+        row.key_logs[LASTING, key] = row.key_logs[LOCAL, key] = 0.0
 
 
 @inner_kernel
-def _recall_symbols(vocabulary: Vocabulary, row: Records, last: Records) -> None:
+def _carry_symbols(vocabulary: Vocabulary, row: Records, last: Records) -> None:
     symbol, height = last.symbol, vocabulary.heights[last.symbol]
     opening = last.index == 0
     row.index = min(last.index + 1, LONGEST)
@@ -167,7 +171,7 @@ def _recall_symbols(vocabulary: Vocabulary, row: Records, last: Records) -> None
     for reach in range(2):
         for key in range(KEYS):
             heard = vocabulary.likelihood[i64(opening), key, symbol]
-            row.evidence[reach, key] = KEY_MEMORY[reach] * last.evidence[reach, key] + heard
+            row.key_logs[reach, key] = KEY_MEMORY[reach] * last.key_logs[reach, key] + heard
 
 
 @inner_kernel
@@ -218,7 +222,7 @@ def _likeliest_key(vocabulary: Vocabulary, row: Records, reach: int) -> int:
     best = start = vocabulary.heights[row.anchor] % 12
     for step in range(KEYS):
         key = step // 12 * 12 + (start + step) % 12
-        if row.evidence[reach, key] > row.evidence[reach, best] + 1e-3:
+        if row.key_logs[reach, key] > row.key_logs[reach, best] + 1e-3:
             best = key
     return best
 
@@ -235,7 +239,7 @@ def fill_contexts(vocabulary: Vocabulary, rows: Rows, first: int, events: Floats
         if event[PIECE_START]:
             _begin(row)
         else:
-            _recall_symbols(vocabulary, row, rows.named[first + offset - 1])
+            _carry_symbols(vocabulary, row, rows.named[first + offset - 1])
             _measure_time(row, rows.named[first + offset - 1], vocabulary.timed)
         _place_in_bar(row)
         row.age, row.bar_number = min(row.index, 63), row.bar_count % 8 if row.place >= 0 else -1

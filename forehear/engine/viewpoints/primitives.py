@@ -1,6 +1,6 @@
 """Every primitive viewpoint. To add one, add a line to its mode's table.
 
-A definition is a function of fields of the situation (`situation.py`), named by its parameters. It is called once, on
+A definition is a function of fields of the context (`context.py`), named by its parameters. It is called once, on
 numpy arrays of all their values, to fill a table. Lengths arrive in ticks. Results are compared only for equality,
 and NaN means undefined, as does any unknown field.
 """
@@ -32,10 +32,12 @@ class Primitive:
 
 
 def root(symbol: Any) -> Any:
+    """The pitch class of each chord's root, or -1 for no chord."""
     return np.where(symbol == NO_CHORD, -1, symbol // 12)
 
 
 def kind(symbol: Any) -> Any:
+    """The index in `TYPES` of each chord's type."""
     return np.where(symbol == NO_CHORD, len(TYPES) - 1, symbol % 12)
 
 
@@ -81,6 +83,7 @@ class _Field:
 
 
 def fields_of(definition: Definition) -> tuple[str, ...]:
+    """The fields of the context that a definition reads, which are the names of its parameters."""
     if isinstance(definition, _Field):
         return (definition.name,)
     return definition.__code__.co_varnames[: definition.__code__.co_argcount]

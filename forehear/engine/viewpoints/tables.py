@@ -35,20 +35,25 @@ LINK = np.dtype([("first", "i8"), ("last", "i8"), ("size", "i8"), ("open_size", 
 
 
 class Part(NamedTuple):
+    """One primitive within a linked viewpoint, read `lag` events back."""
+
     name: str
     primitive: Primitive
     lag: int
 
     @property
     def attribute(self) -> str | None:
+        """What it can predict. An earlier event's value only describes, and gives None."""
         return None if self.lag else self.primitive.attribute
 
     @property
     def fields(self) -> tuple[str, ...]:
+        """The fields of the context that it reads."""
         return fields_of(self.primitive.value)
 
 
 def unlink(text: str) -> list[str]:
+    """The names in a linked viewpoint: "Root x ChordType" gives ["Root", "ChordType"]."""
     return re.split(r"\s+x\s+|\s*[⊗×*]\s*", text.strip(), flags=re.I)
 
 
@@ -88,13 +93,15 @@ def _domain(kind: Kind, field: str, alphabets: Alphabets) -> Ints:
     return np.arange(CLASS_FIELDS.get(field, len(ALPHABETS[kind])))
 
 
-class Layout(NamedTuple):
-    tables: Ints
+class Tables(NamedTuple):
+    """Viewpoints for kernels: every primitive's table end to end, with a `PART` and a `LINK` for each use."""
+
+    values: Ints
     parts: Records
     links: Records
 
     @classmethod
-    def of(cls, kind: Kind, viewpoints: Sequence[str], alphabets: Alphabets, axes: Collection[str]) -> "Layout":
+    def of(cls, kind: Kind, viewpoints: Sequence[str], alphabets: Alphabets, axes: Collection[str]) -> "Tables":
         """`axes` are the fields left open; the rest are taken as given."""
         tables: dict[str, tuple[int, Ints]] = {}
         parts: list[tuple[object, ...]] = []
@@ -139,18 +146,18 @@ def locate(part: Records, rows: Rows, n: int, back: int) -> int:
 
 
 @inner_kernel
-def value_of(layout: Layout, link: int, rows: Rows, n: int, back: int, given_only: bool) -> tuple[int, bool]:
+def value_of(tables: Tables, link: int, rows: Rows, n: int, back: int, given_only: bool) -> tuple[int, bool]:
     """A link's value for the event `back` before row `n`, and whether every part is defined.
 
     With `given_only` the open parts count as 0, and the event's own symbol is not read.
     """
     total, defined = 0, True
-    for number in range(layout.links[link].first, layout.links[link].last):
-        part = layout.parts[number]
+    for number in range(tables.links[link].first, tables.links[link].last):
+        part = tables.parts[number]
         place, value = locate(part, rows, n, back), 0
         if place >= 0:
             field = rows.cells[n if part.current[0] else n - part.lag - back, part.field[0]]
-            value = layout.tables[place + (0 if given_only and part.axis == 0 else field)]
+            value = tables.values[place + (0 if given_only and part.axis == 0 else field)]
         defined &= value > 0
         if not given_only or part.axis == GIVEN:
             total += value * part.radix
@@ -158,13 +165,13 @@ def value_of(layout: Layout, link: int, rows: Rows, n: int, back: int, given_onl
 
 
 @inner_kernel
-def spread(layout: Layout, link: int, rows: Rows, n: int, axis: int, items: Ints, base: int, values: Ints) -> None:
+def spread(tables: Tables, link: int, rows: Rows, n: int, axis: int, items: Ints, base: int, values: Ints) -> None:
     """For each of `items` put in the open field `axis`: `base` plus what the parts that read it add to the value."""
     for item in range(len(items)):
         values[item] = base
-    for number in range(layout.links[link].first, layout.links[link].last):
-        part = layout.parts[number]
+    for number in range(tables.links[link].first, tables.links[link].last):
+        part = tables.parts[number]
         if part.axis == axis:
-            table, radix = layout.tables[locate(part, rows, n, i64(0)) :], part.radix
+            table, radix = tables.values[locate(part, rows, n, i64(0)) :], part.radix
             for item in range(len(items)):
                 values[item] += radix * table[np.uint64(items[item])]

@@ -96,9 +96,9 @@ def _examples(recordings: Sequence[Recording], shipped: Tagging) -> list[_Exampl
     found = []
     for n, recording in enumerate(recordings):
         for part in (recording.heard, recording.given):
-            if part and (evidence := [shipped.evidence(syllable) for syllable in part.syllables]):
-                values = np.array([list(each.values()) for each in evidence], np.float32)
-                found.append(_Examples(n, tuple(evidence[0]), values, part))
+            if part and (features := [shipped.features(syllable) for syllable in part.syllables]):
+                values = np.array([list(each.values()) for each in features], np.float32)
+                found.append(_Examples(n, tuple(features[0]), values, part))
     return found
 
 

@@ -28,7 +28,7 @@ GROUP = 3  # pieces taken out together, so that the live memory sometimes holds 
 
 @lean_kernel
 def _sample(
-    evidence: Features, true: int, guide: Floats, luck: Floats, spare: Floats, examples: Examples, n: int
+    inputs: Features, true: int, guide: Floats, luck: Floats, spare: Floats, examples: Examples, n: int
 ) -> None:
     """Keep the true candidate, and others by priority sampling with the untrained mixer's odds."""
     odds, priority, kept = spare[0], spare[1], examples.lifts.shape[1]
@@ -36,24 +36,24 @@ def _sample(
         odds[c] = 0
     for feature in range(len(guide)):
         for c in range(len(odds) if guide[feature] else 0):
-            odds[c] += guide[feature] * evidence.features[feature, c]
+            odds[c] += guide[feature] * inputs.features[feature, c]
     for c in range(len(odds)):
         odds[c] = exp2(f32(0.8) * odds[c])
         priority[c] = odds[c] / luck[c]
     chosen = true
     for slot in range(kept):
         for feature in range(len(guide)):
-            examples.features[n, feature, slot] = evidence.features[feature, chosen] / UNIT
-        for cue in range(len(evidence.cues)):
-            examples.cues[n, cue, slot] = evidence.cues[cue, chosen]
+            examples.features[n, feature, slot] = inputs.features[feature, chosen] / UNIT
+        for cue in range(len(inputs.cues)):
+            examples.cues[n, cue, slot] = inputs.cues[cue, chosen]
         examples.lifts[n, slot], priority[chosen] = odds[chosen], 0
         for c in range(len(odds)):
             if priority[c] > priority[chosen]:
                 chosen = c
     for slot in range(kept):
         examples.lifts[n, slot] = max(log2(priority[chosen] / examples.lifts[n, slot]), 0) * (slot > 0)
-    for k in range(len(evidence.context)):
-        examples.context[n, k] = evidence.context[k]
+    for k in range(len(inputs.context)):
+        examples.context[n, k] = inputs.context[k]
 
 
 class Fit:
@@ -76,7 +76,7 @@ class Fit:
     ) -> None:
         self.plan, self.rows, self.random = plan, rows, np.random.default_rng(0)
         self.table, self.live = Counts.empty(1 << 16, fewest), Counts.empty(1 << 12)
-        self.work, self.evidence = FeatureBuffers.of(plan), Features.empty(plan, len(plan.symbols))
+        self.work, self.inputs = FeatureBuffers.of(plan), Features.empty(plan, len(plan.symbols))
         self.lags, self.attention = np.zeros(lag_memory.WINDOW + 1, lag_memory.LAG), lag_memory.first_weights()
         self.guide = Network.untrained(plan).direct[BOTH]
         self.stamps, self.entries_an_event = counter(1), int((plan.bounds + 1).sum())
@@ -138,7 +138,7 @@ class Fit:
         for first, last in piece:
             self.table = self.table.with_room((last - first) * self.entries_an_event)
             ngrams.count(
-                self.table, plan.layout, plan.bounds, self.rows, first, last, stamp, sign, self.work.long.contexts
+                self.table, plan.tables, plan.bounds, self.rows, first, last, stamp, sign, self.work.long.contexts
             )
 
     def fit_attention(self, spans: Sequence[Span]) -> None:
@@ -154,19 +154,19 @@ class Fit:
     def observe(self, span: Span, lasting: bool) -> None:
         """Hear a piece as a stream would, keeping an example of each event that has a place in `wanted`."""
         self.live = self.live.with_room((span[1] - span[0]) * self.entries_an_event)
-        tables, spare = (self.table, Counts.empty(0), self.live), np.zeros((2, len(self.plan.symbols)), f32)
+        generations, spare = (self.table, Counts.empty(0), self.live), np.zeros((2, len(self.plan.symbols)), f32)
         luck = 1 - self.random.random((64, len(self.plan.symbols)), f32)
         stamp = next(self.stamps) if lasting else 0
         _observe(
             self.plan,
             self.attention,
-            tables,
+            generations,
             self.lags,
             self.rows,
             *span,
             stamp,
             self.work,
-            self.evidence,
+            self.inputs,
             self.guide,
             luck,
             spare,
@@ -179,14 +179,14 @@ class Fit:
 def _observe(
     plan: Plan,
     attention: Floats,
-    tables: ngrams.Tables,
+    generations: ngrams.Generations,
     lags: Records,
     rows: Rows,
     first: int,
     last: int,
     piece: int,
     work: FeatureBuffers,
-    evidence: Features,
+    inputs: Features,
     guide: Floats,
     luck: Floats,
     spare: Floats,
@@ -195,14 +195,16 @@ def _observe(
 ) -> None:
     for n in range(first, last):
         if wanted[n] >= 0:
-            gather(plan, attention, tables, lags, rows, n, work, evidence)
+            gather(plan, attention, generations, lags, rows, n, work, inputs)
             true = 0
             while plan.symbols[true] != rows.named[n].symbol:
                 true += 1
-            _sample(evidence, true, guide, luck[n % len(luck)], spare, examples, wanted[n])
+            _sample(inputs, true, guide, luck[n % len(luck)], spare, examples, wanted[n])
         lag_memory.follow(plan.space, lags, rows, n)
         if piece:
-            ngrams.count(tables[2], plan.layout, plan.bounds, rows, n, n + 1, piece, i64(1), work.long.contexts)
+            ngrams.count(
+                generations[ngrams.NEWER], plan.tables, plan.bounds, rows, n, n + 1, piece, i64(1), work.long.contexts
+            )
 
 
 def fit_mixer(plan: Plan, rows: Rows, pieces: Sequence[Versions]) -> Mixer:
