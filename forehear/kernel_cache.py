@@ -38,6 +38,7 @@ class KernelCache(caching.NullCache):
         self._kernel = kernel
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """For numba: the kernel compiled for a signature, or None to have it compiled."""
         target_context.refresh()
         with suppress(Exception):  # unpickling what another installation wrote can raise anything
             content = self._path(sig, target_context.codegen()).read_bytes()
@@ -46,6 +47,7 @@ class KernelCache(caching.NullCache):
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
+        """For numba: keep a newly compiled kernel if that can be done, and drop its oldest versions."""
         if cres.library.has_dynamic_globals:  # it holds addresses of this process
             return
         path, payload = self._path(sig, cres.codegen), serialize.dumps(cres._reduce())

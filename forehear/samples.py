@@ -24,6 +24,7 @@ class Despiker:
         self._evidence = 0
 
     def clean(self, samples: NDArray[Any]) -> NDArray[np.float32]:
+        """The next block of a stream, with silence in place of its wild samples."""
         if self._evidence >= PROOF:
             return sane(samples)
         sizes = np.abs(samples, dtype=float)

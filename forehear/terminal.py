@@ -17,6 +17,7 @@ def printable(text: str) -> str:
 
 
 def log_line(message: str) -> str:
+    """A message as the one line that forehear prints on standard error."""
     return f"forehear: {printable(' '.join(message.splitlines()))}"
 
 

@@ -17,6 +17,7 @@ def _about() -> None:
 
 
 def build() -> typer.Typer:
+    """The application, with a command for each module in `commands/`."""
     app = typer.Typer(
         callback=_about,
         no_args_is_help=True,
@@ -31,6 +32,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command line. An `InputError` becomes one line on standard error, and exit status 2."""
     terminal.guard_output()
     handler = logging.StreamHandler()
     handler.setFormatter(terminal.LogFormat())

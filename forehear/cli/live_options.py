@@ -35,12 +35,14 @@ SPEEDS = (0.01, 100_000)
 
 
 def checked_speed(speed: float) -> float:
+    """The value of `--speed`, or an `InputError` if it is out of range."""
     if not SPEEDS[0] <= speed <= SPEEDS[1]:
         raise InputError(f"--speed: must be from {SPEEDS[0]} to {SPEEDS[1]}")
     return speed
 
 
 def channel_list(text: str | None) -> list[int] | None:
+    """The MIDI channels, from 1, of a text such as "1,3-5"."""
     if text is None:
         return None
     try:

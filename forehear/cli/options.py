@@ -9,6 +9,8 @@ import typer
 
 
 class ModeName(StrEnum):
+    """The choices of `--mode`."""
+
     chords = "chords"
     melody = "melody"
     speech = "speech"
@@ -37,6 +39,8 @@ Folds = Annotated[int, typer.Option("--folds", min=2, help="Piece n is tested in
 
 
 class ClassifierName(StrEnum):
+    """The choices of `--tagger`."""
+
     trees = "trees"
     exemplar = "exemplar"
 

@@ -32,6 +32,8 @@ class AudioSettings(Section):
 
 
 class Address(NamedTuple):
+    """Where an MQTT broker listens. As text it is a URL."""
+
     host: str
     port: int
     tls: bool
@@ -74,6 +76,7 @@ class MqttSettings(Section):
 
     @property
     def address(self) -> Address:
+        """That of `url`, or else the local port."""
         return _address(self.url) if self.url else Address(LOOPBACK, self.local_port, False)
 
 

@@ -81,6 +81,7 @@ class OscSettings(Section):
 
     @property
     def targets(self) -> list[tuple[str, int]]:
+        """The host and port of each receiver, with no repeats."""
         return list(dict.fromkeys(map(host_and_port, self.to)))
 
 
@@ -123,6 +124,7 @@ class Trigger(Route):
 
     @property
     def threshold(self) -> float:
+        """The value above which the note is struck: `above`, or else a default that suits the value."""
         if self.above is not None:
             return self.above
         return 0.85 if self.value == "level" else 0.75 * self.full_scale

@@ -13,6 +13,8 @@ USUAL_CHANNELS = (*range(1, 10), *range(11, 17))  # all but the drums
 
 
 class Signature(NamedTuple):
+    """A time signature: 6/8 has 6 beats of the unit 8."""
+
     beats: int
     unit: int
 

@@ -16,6 +16,8 @@ MOST_ORDER = 32
 
 
 class Smoothing(Section):
+    """The `[ppm.stm]` or `[ppm.ltm]` table: a variant of PPM. With no `order` it is PPM*."""
+
     escape: Literal["A", "B", "C", "D", "X"] = "C"
     order: int | None = Field(None, ge=0)
     update_exclusion: bool = False
@@ -61,6 +63,8 @@ class Mixing(Section):
 
 
 class Preset(Section):
+    """A predictor's viewpoints and how they are combined: by `mixer` if it has one, and otherwise by `ppm`."""
+
     mode: Kind
     viewpoints: tuple[str, ...] = Field(min_length=1, max_length=64)
     ppm: Weighting = Field(default_factory=Weighting)

@@ -31,6 +31,8 @@ class PredictorSettings(Section):
 
 
 class Settings(Section):
+    """All settings, nested like the TOML file, as in `Settings(mode="melody", predictor={"learn": False})`."""
+
     mode: Mode | None = None
     style: str | None = None
     styles: tuple[str, ...] = ()
@@ -80,6 +82,7 @@ def overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A file's tables. Raises `InputError` if it cannot be read or is not TOML."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -82,10 +82,12 @@ def _contents(path: Path, clock: bool, mode: Mode | None) -> Iterable[Piece | So
 
 
 def source_of(piece: Piece) -> Source:
+    """A piece as the signals that a `Listener` takes."""
     return Source(piece.id, "symbols", piece.signals(), float(piece.ends.max(initial=0)), piece)
 
 
 def is_sound(path: Path) -> bool:
+    """Whether a path is a recording, by its suffix, or a take of one."""
     return (path / takes.audio_name(0)).is_file() if is_take(path) else path.suffix.lower() in AUDIO
 
 

@@ -54,6 +54,7 @@ class Child:
 
     @property
     def running(self) -> bool:
+        """Whether the process has not ended yet."""
         return self._process.poll() is None
 
     @property
@@ -62,6 +63,7 @@ class Child:
         return bool(self._process.poll())
 
     def stop(self) -> None:
+        """Kill the process, and wait for its end."""
         self._process.kill()
         self._process.wait()
         assert self._process.stdin

@@ -34,6 +34,8 @@ MIDI_CURES = {
 
 
 class Finding(NamedTuple):
+    """One line of the report, with what to do about it if all is not `well`."""
+
     topic: str
     well: bool
     text: str
@@ -41,6 +43,7 @@ class Finding(NamedTuple):
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
+    """Try MIDI, audio, the broker and the kernel cache in turn. It may take a few seconds."""
     yield Finding("Python", True, f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     for topic, check in (("MIDI", _midi), ("audio", _audio), ("broker", _broker), ("kernels", _kernels)):
         try:

@@ -98,6 +98,8 @@ async def cancel(*tasks: asyncio.Future[Any]) -> None:
 
 
 def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
+    """Run `main` in a new loop, and cancel it quietly on any signal that `on_stop` takes."""
+
     async def guarded() -> None:
         task = asyncio.create_task(main)
         with on_stop(task.cancel), suppress(asyncio.CancelledError):

@@ -19,6 +19,7 @@ def _unfit(character: str) -> bool:
 
 
 def checked_name(name: str) -> str:
+    """A stream's name, or an `InputError` if it cannot be part of an MQTT topic."""
     if not 0 < len(name) <= LONGEST_NAME or any(map(_unfit, name)):
         rule = f"1 to {LONGEST_NAME} characters, without / + # or control characters"
         raise InputError(f"{name[:LONGEST_NAME]!r} cannot name a stream, which is part of an MQTT topic: {rule}")
@@ -26,6 +27,7 @@ def checked_name(name: str) -> str:
 
 
 def file_name(stem: str) -> str:
+    """A name for the stream of a file, with `_` for what a topic cannot hold."""
     return "".join("_" if _unfit(character) else character for character in stem[:LONGEST_NAME]) or "stream"
 
 

@@ -101,6 +101,7 @@ class Service:
         self.closing.close()
 
     def add_outputs(self) -> None:
+        """Open the outputs that the settings ask for. MQTT is not among them: each stream has its own."""
         if self.settings.osc.to:
             from forehear.live.outputs.osc import OscSink
 

@@ -81,6 +81,7 @@ class Stream:
         self._judged = 0.0  # the stream's time at the detector's last verdict
 
     def begin(self) -> None:
+        """Start the take, if one is wanted, and say that the stream is there."""
         if self.settings.live.record:
             from forehear.io.takes.recorder import Recorder
 
@@ -94,13 +95,15 @@ class Stream:
 
     @property
     def open(self) -> bool:
+        """Whether it has begun and not ended, and so takes input."""
         return self.state in ("listening", "waiting")
 
     def time(self, stamp: float | None = None) -> float:
-        """The stream's time at a moment on `io.clock.now`, by default this one."""
+        """The stream's time at a moment on `io.devices.clock.now`, by default this one."""
         return max(((now() if stamp is None else stamp) - self.origin) * self.speed, 0.0)
 
     def feed(self, signal: Signal) -> None:
+        """Record a signal, hear it, and queue its messages at every output."""
         signal = self.listener.admit(signal)
         if self.recorder:
             self.recorder.signal(signal)
@@ -121,6 +124,7 @@ class Stream:
             self.complain("mode", detector.HINT if detector.hears_music else None)
 
     def advance(self, t: float) -> None:
+        """Say that no input came before the stream time `t`, and queue what that settles."""
         self._emit(self.listener.advance(t))
 
     def _emit(self, messages: list[Message]) -> None:
@@ -165,6 +169,7 @@ class Stream:
             self._deaf_until = now() + BACKLOG
 
     def gap(self) -> None:
+        """Say that input was lost until now."""
         self._sounding = False
         self.feed(Control(self._present(), "gap"))
 
@@ -176,6 +181,7 @@ class Stream:
             self.report()
 
     def complain(self, part: str, problem: str | None) -> None:
+        """Set the problem that status shows for a part such as "input", or with None clear it."""
         if problem:
             self.problems[part] = problem
         else:
@@ -225,6 +231,7 @@ class Stream:
         self._sounding = event is not None
 
     def control(self, request: controls.Request, t: float | None = None) -> None:
+        """Obey a request at the stream time `t`, by default now."""
         action, value = request
         if value is None and action == "learn":
             value = not self.listener.learning
@@ -235,6 +242,7 @@ class Stream:
             self.report()
 
     def ignore(self, why: str) -> None:
+        """Count something from outside that could not be used, and now and then log why."""
         self.ignored += 1
         if self.ignored.bit_count() == 1:  # at 1, 2, 4, 8...: a flood must not fill the log
             log.warning("%s: ignored (%d so far): %s", self.name, self.ignored, why)
@@ -246,15 +254,18 @@ class Stream:
 
     @property
     def level(self) -> float:
+        """The recent peak of the input, from 0 to 1."""
         while self._peaks and now() - self._peaks[0][1] > PEAK_HOLD:
             self._peaks.popleft()
         return min(max(self._peaks[0][0], 0.0), 1.0) if self._peaks else 0.0
 
     def all_problems(self) -> dict[str, str]:
+        """What is wrong now, by part, with the outputs and the take included."""
         problems = self.problems | {sink.name: sink.problem for sink in self.sinks if sink.problem}
         return problems | ({"record": self.recorder.problem} if self.recorder and self.recorder.problem else {})
 
     def status(self) -> Record:
+        """The record that is published on the stream's status topic."""
         dropped = {"input": self.lost} | {sink.name: sink.dropped for sink in self.sinks}
         delays = self.publisher.delays
         return {
@@ -280,6 +291,7 @@ class Stream:
         }
 
     def report(self) -> None:
+        """Queue the status at every output."""
         if self.state not in ("starting", "stopping"):
             status = self.status()
             for sink in self.sinks:

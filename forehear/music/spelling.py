@@ -46,6 +46,7 @@ def plain(text: str) -> str:
 
 
 def pitch_class(name: str) -> int:
+    """From 0 for C to 11, of a letter with any sharps or flats, such as "F#" or "bb"."""
     return (_LETTERS[name[0].upper()] + name.count("#") - name[1:].count("b")) % 12
 
 

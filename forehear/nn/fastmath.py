@@ -17,6 +17,7 @@ _EXP = tuple(f32(math.log(2) ** n / math.factorial(n)) for n in range(7))
 
 @inner_kernel
 def log2(x: float) -> float:
+    """The logarithm to base 2. Anything below `TINY` counts as `TINY`."""
     word = f32(max(x, TINY)).view(np.int32)
     power = np.int32(word - _ROOT_HALF) >> 23
     mantissa = np.int32(word - (power << 23)).view(f32)
@@ -27,6 +28,7 @@ def log2(x: float) -> float:
 
 @inner_kernel
 def exp2(x: float) -> float:
+    """2 to the power `x`, which is held within -100 to 100."""
     x = min(max(x, f32(-100)), f32(100))
     whole = np.floor(x + f32(0.5))
     z = x - whole

@@ -74,10 +74,12 @@ def _define(function: Callable[..., Any], instruction: Callable[..., Any]) -> No
 
 
 def maximum(first: Any, second: Any) -> Any:
+    """The greater in each lane. One operand may be a plain number."""
     raise NotImplementedError("only in kernels")
 
 
 def minimum(first: Any, second: Any) -> Any:
+    """The lesser in each lane. One operand may be a plain number."""
     raise NotImplementedError("only in kernels")
 
 

@@ -165,6 +165,7 @@ class Network:
         self._parts = model.program, model.views.copy(), model.weights, model.places, self._values
 
     def reset(self) -> None:
+        """Forget every earlier frame."""
         self._values.fill(0)
 
     def run(self, frames: Floats) -> Floats:
@@ -176,4 +177,5 @@ class Network:
         return out
 
     def warm(self) -> None:
+        """Compile or load the kernel, leaving the state as it is."""
         self.run(np.zeros((0, self.model.inputs)))

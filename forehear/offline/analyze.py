@@ -31,11 +31,14 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Hearing:
+    """How files are to be heard. `clock` trusts a MIDI file's bars, and `words` is a recording's TextGrid."""
+
     settings: Settings
     clock: bool = False
     words: Path | None = None
 
     def open(self, job: Job) -> tuple[Source, Settings, Memory | None]:
+        """A job's signals, with the settings and memory to hear them by. A take brings its own."""
         if job.error:
             raise InputError(job.error)
         if files.is_take(job.path):
@@ -72,6 +75,7 @@ def _hinting(hint: ModeHint, listener: Listener, label: str | None) -> Iterator[
 
 
 def hear(source: Source, listener: Listener, label: str | None = None) -> Iterator[Message]:
+    """Every message of a source, to its end. A `label` shows a progress bar on a terminal."""
     with progress(label, source.end) as advance:
         shown = 0.0
         for signal in source.signals:

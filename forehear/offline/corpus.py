@@ -36,11 +36,13 @@ class Corpus:
 
     @classmethod
     def of(cls, kind: Kind, pieces: Sequence[Floats]) -> "Corpus":
+        """From a table of events for each piece."""
         events = np.concatenate([np.empty((0, len(memory.COLUMNS))), *pieces])
         return cls(kind, events, np.cumsum([0, *map(len, pieces)]))
 
     @classmethod
     def from_pieces(cls, pieces: Sequence[Piece]) -> "Corpus":
+        """Raises `InputError` unless all are of one mode and none is empty."""
         if not pieces or not all(len(piece) and piece.mode == pieces[0].mode for piece in pieces):
             raise InputError("a corpus needs pieces that are all of one mode, and none of them empty")
         corpus = cls.of(pieces[0].mode, [events_of(piece) for piece in pieces])
@@ -52,6 +54,7 @@ class Corpus:
 
     @property
     def spans(self) -> list[tuple[int, int]]:
+        """Each piece's first row, and the row after its last."""
         return list(pairwise(self.starts.tolist()))
 
     def contexts(self) -> Records:
@@ -62,6 +65,7 @@ class Corpus:
 
 
 def events_of(piece: Piece) -> Floats:
+    """A piece as a table with the columns of a `Memory`, and -1 for what it does not give."""
     events = np.full((len(piece), len(memory.COLUMNS)), -1.0)
     events[:, memory.PIECE_START] = np.arange(len(piece)) == 0
     events[:, memory.SYMBOL] = piece.symbols

@@ -25,13 +25,16 @@ class Evaluation:
 
     @property
     def bits_per_event(self) -> float:
+        """The mean surprise over all events, in which long pieces weigh more."""
         return float(np.concatenate(self.surprises).mean())
 
     @property
     def mean_of_pieces(self) -> float:
+        """The mean of each piece's mean surprise, in bits."""
         return float(np.mean([bits.mean() for bits in self.surprises]))
 
     def to_dict(self, *, events: bool = False) -> dict[str, Any]:
+        """What `evaluate --json` prints; with `events`, each event's surprise too."""
         pieces = [
             {"id": name, "events": len(bits), "bits_per_event": float(bits.mean())}
             | ({"surprise": bits.tolist()} if events else {})

@@ -51,6 +51,7 @@ class MusicDetector:
 
     @property
     def full(self) -> bool:
+        """Whether it has heard its whole span of seconds."""
         return len(self._frames) == self._frames.maxlen
 
     def hear(self, block: Audio, syllables: int) -> None:
@@ -76,6 +77,7 @@ class MusicDetector:
 
     @property
     def hears_music(self) -> bool:
+        """The verdict so far. It is False until about two seconds of sound have come."""
         if len(self._frames) < FEWEST:
             return False
         power, contrast, like_last, like_earlier, syllables = np.array(self._frames).T

@@ -58,6 +58,7 @@ class PitchTracker:
         self._routes, self._levels = np.zeros((lag + 1, STATES), np.int64), np.zeros(lag + 1)
 
     def feed(self, samples: Floats) -> Pitch:
+        """Take any number of samples, and give the frames that are now settled."""
         filtered = np.array(samples, np.float32)
         _filter(filtered, self._sections, self._filter_state)
         self._samples = np.concatenate((self._samples, filtered))
@@ -85,6 +86,7 @@ class PitchTracker:
 
     @staticmethod
     def warm() -> None:
+        """Compile or load the kernels."""
         PitchTracker().feed(np.zeros(4 * HOP, np.float32))
 
 

@@ -33,6 +33,7 @@ class Outputs(NamedTuple):
 
     @classmethod
     def of(cls, rows: Floats) -> "Outputs":
+        """From the network's flat rows: three values for each key, and then `music`."""
         onset, sounding, velocity = rows[:, :-1].reshape(-1, KEYS, 3).transpose(2, 0, 1).copy()
         return cls(onset, sounding, velocity, rows[:, -1].copy())
 

@@ -53,6 +53,7 @@ class Tuning:
         self._offset = 0.0
 
     def learn(self, pitch: float) -> None:
+        """Take the fractional MIDI pitch at which a note was held."""
         self._sum = 0.95 * self._sum + cmath.exp(2j * math.pi * (pitch - self._nominal))
         offset, agreement = cmath.phase(self._sum) / (2 * math.pi), min(abs(self._sum) / 4, 1.0) ** 2
         # A player who sits near a quarter tone must not have every name flip back and forth.
@@ -60,6 +61,7 @@ class Tuning:
         self._offset = agreement * (nearest if agreement == 1 and abs(nearest) < 0.75 else offset)
 
     def name(self, pitch: float) -> int:
+        """The MIDI note that a fractional pitch stands for in the player's tuning."""
         return round(pitch - self._nominal - self._offset)
 
 

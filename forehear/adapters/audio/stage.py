@@ -31,6 +31,7 @@ class AudioStage(Stage):
         return pending
 
     def time(self, sample: float) -> float:
+        """The stream time of a sample, counted from the start of this run of audio."""
         return (self._origin or 0.0) + max(sample, 0) / RATE
 
     def begin(self) -> None:
@@ -38,6 +39,7 @@ class AudioStage(Stage):
         raise NotImplementedError
 
     def hear(self, samples: Floats) -> Items:
+        """Take the run's next samples, at `RATE`, and give what they settle."""
         raise NotImplementedError
 
     def end(self, time: float) -> Items:

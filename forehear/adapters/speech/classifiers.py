@@ -17,6 +17,7 @@ class Trees(NamedTuple):
     leaves: Floats  # tree, leaf, class: terms of the log odds
 
     def chances(self, values: Floats) -> Floats:
+        """The probability of each class, given one syllable's features."""
         odds = _walk(self.features, self.thresholds, self.leaves, values)
         return odds / odds.sum()
 
@@ -29,6 +30,7 @@ class Exemplars(NamedTuple):
     votes: Floats  # exemplar, class
 
     def chances(self, values: Floats) -> Floats:
+        """The share of the nearest exemplars' votes for each class, given one syllable's features."""
         distances = _distances(self.points, values * self.scales)
         count = min(NEIGHBOURS, int(len(distances) ** 0.5))  # in a small set, thirty would drown the rare classes
         votes = self.votes[np.argpartition(distances, count - 1)[:count]].sum(axis=0, dtype=float)

@@ -54,6 +54,7 @@ class Context:
 
 
 def describe(context: Context, norms: Norms, t: float, end: float, t_known: float) -> Described:
+    """Measure the syllable that lasts from `t` to `end` seconds, against the speaker's `norms`."""
     rows, segment = context.rows, context.segment
     pitch = contour(rows)
     voiced = not math.isnan(pitch[0])

@@ -57,6 +57,7 @@ class Acoustics:
         self._voice = np.zeros(3)
 
     def feed(self, samples: Floats) -> tuple[Floats, Floats]:
+        """For the frames that these samples complete: [frame, MEASURED] and [frame, INPUTS]."""
         pitch = self._pitch.feed(samples)
         count = len(pitch.hz)
         self._samples = np.concatenate((self._samples, samples), dtype=np.float32)
@@ -89,6 +90,7 @@ class FrontEnd:
         self.feed(np.zeros(self._unwanted * HOP, np.float32))
 
     def feed(self, samples: Floats) -> Floats:
+        """The rows that these samples complete, as [frame, COLUMNS]."""
         measured, inputs = self._acoustics.feed(samples)
         verdicts = 0.5 + 0.5 * np.tanh(self._network.run(inputs) / 2, dtype=float)
         waiting = np.concatenate((self._waiting, measured))

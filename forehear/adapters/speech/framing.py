@@ -27,13 +27,16 @@ class Rows:
     ended: float = math.inf  # when the run ended, if these rows were forced out by that
 
     def time(self, frame: int) -> float:
+        """The stream time of a frame's centre."""
         return self.origin + frame * HOP / RATE
 
     def known(self, frame: int) -> float:
+        """The stream time at which a frame's row became known."""
         return self.ended if self.ended < math.inf else self.origin + (frame * HOP + self.delay) / RATE
 
     @property
     def t_known(self) -> float:
+        """When the first of these rows became known, by which a chain orders them."""
         return self.known(self.first)
 
 

@@ -33,12 +33,14 @@ class Shape(NamedTuple):
 
     @property
     def traits(self) -> Traits:
+        """The measures from which a speaker's norms are learned."""
         frames = (self.end - self.start, self.nucleus_frames + 1, self.end - self.nucleus_start)
         pitch = self.pitch if self.voiced > 0.2 else math.nan
         return Traits(pitch, self.level, self.emphasis, *(math.log(count * FRAME) for count in frames))
 
 
 def shape(rows: Floats, pitch: Floats, start: int, end: int) -> Shape:
+    """Measure the syllable in the frames from `start` to before `end`. `pitch` is the rows' `contour`."""
     return Shape(start, end, *_measure(rows, pitch, start, end))
 
 
@@ -51,6 +53,7 @@ def contour(rows: Floats) -> Floats:
 
 
 def to_hz(semitones: Floats | float) -> Floats:
+    """Frequencies from semitones above `REFERENCE_HZ`."""
     return REFERENCE_HZ * np.exp2(semitones / 12)
 
 

@@ -20,6 +20,8 @@ class Traits(NamedTuple):
 
 
 class Norms(NamedTuple):
+    """A speaker's mean and standard deviation of each trait."""
+
     mean: Traits
     spread: Traits
 

@@ -25,6 +25,7 @@ class Judge(NamedTuple):
     classifier: Classifier
 
     def chances(self, features: Mapping[str, float]) -> Floats:
+        """The probability of each of `classes`. Features that it was not trained on are passed over."""
         return self.classifier.chances(np.array([features[name] for name in self.features], np.float32))
 
 
@@ -47,6 +48,7 @@ class Tagging(Stage):
         return syllable.features | self._network.chances(syllable.view, syllable.features)
 
     def tag(self, syllable: Described) -> Prosody:
+        """Decide one syllable's accent and boundary."""
         features = self.features(syllable)
         accent_strength, accent_type = self._decide("accent", features)
         boundary_strength, boundary_type = (0.0, None) if syllable.inside_word else self._decide("boundary", features)

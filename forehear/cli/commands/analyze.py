@@ -10,6 +10,8 @@ from forehear.cli import options
 
 
 class FormatName(StrEnum):
+    """The choices of `--format`."""
+
     table = "table"
     jsonl = "jsonl"
     csv = "csv"

@@ -15,12 +15,16 @@ log = logging.getLogger(__name__)
 
 
 class MethodName(StrEnum):
+    """The choices of `--method`."""
+
     compress = "compress"
     coverage = "coverage"
     mmr = "mmr"
 
 
 class ValueName(StrEnum):
+    """The choices of `--value`."""
+
     frequency = "frequency"
     surprise = "surprise"
 

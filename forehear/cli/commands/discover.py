@@ -10,6 +10,8 @@ from forehear.cli import options
 
 
 class EventName(StrEnum):
+    """The choices of `--event`."""
+
     accent = "accent"
     boundary = "boundary"
 

@@ -8,6 +8,8 @@ from forehear.cli import options
 
 
 class Method(StrEnum):
+    """The choices of `--method`."""
+
     network = "network"
     piano = "piano"
 

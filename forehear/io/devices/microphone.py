@@ -27,6 +27,8 @@ _SOCKET = re.compile(r" \(hw:\d+,|(?<=\()\d+- ")  # what ALSA and Windows may ch
 
 
 class Device(NamedTuple):
+    """An audio input, with its own rate in Hz and its number of channels."""
+
     name: str
     host: str  # the way to it: one of PortAudio's host APIs, `SERVER` or `MONITORS`
     rate: int
@@ -36,7 +38,9 @@ class Device(NamedTuple):
 
 
 class Block(NamedTuple):
-    stamp: float  # when its last sample arrived, on `io.clock.now`
+    """About 10 ms of sound from a device. `overflow` says that samples were lost before it."""
+
+    stamp: float  # when its last sample arrived, on `io.devices.clock.now`
     samples: NDArray[np.float32]  # frames by the channels that were asked for
     overflow: bool
 
@@ -95,6 +99,7 @@ def choose(found: Sequence[Device], part: str) -> Device:
 
 
 def find_device(part: str | None) -> Device:
+    """The input with `part` in its name, or with None the system's default."""
     found = devices()
     if part is not None:
         return choose(found, part)
@@ -165,6 +170,7 @@ class Microphone:
 
     @property
     def finished(self) -> bool:
+        """Whether the device has stopped giving sound, as when it is unplugged."""
         with suppress(_sounddevice().PortAudioError):
             return not self._stream.active
         return True

@@ -12,6 +12,8 @@ JACK_NO_START_SERVER = 1
 
 
 class AlsaLinks:
+    """A client of the ALSA sequencer that only asks. `module` is the path of python-rtmidi's extension."""
+
     def __init__(self, module: str) -> None:
         self._alsa = ctypes.CDLL(module)
         self._sequencer, self._query = c_void_p(), c_void_p()
@@ -25,6 +27,7 @@ class AlsaLinks:
         return f"{client}:0", listed.rpartition(" ")[2]
 
     def joined(self, source: str, destination: str) -> bool:
+        """Whether one port sends to another. Both are named as `addresses` gives them."""
         alsa, address = self._alsa, (ctypes.c_ubyte * 2)()
         ends = (source, alsa.snd_seq_port_subscribe_set_sender), (destination, alsa.snd_seq_port_subscribe_set_dest)
         for name, put in ends:
@@ -34,6 +37,7 @@ class AlsaLinks:
         return alsa.snd_seq_get_port_subscription(self._sequencer, self._query) == 0
 
     def close(self) -> None:
+        """Leave the sequencer. It is safe to call twice."""
         if self._sequencer:
             self._alsa.snd_seq_port_subscribe_free(self._query)
             self._alsa.snd_seq_close(self._sequencer)
@@ -41,6 +45,8 @@ class AlsaLinks:
 
 
 class JackLinks:
+    """A JACK client that only asks. `module` is the path of python-rtmidi's extension."""
+
     def __init__(self, module: str, name: str) -> None:
         self._jack = ctypes.CDLL(module)
         self._jack.jack_client_open.restype = self._jack.jack_port_by_name.restype = c_void_p
@@ -50,13 +56,16 @@ class JackLinks:
 
     @staticmethod
     def addresses(client: str, own_port: str, listed: str) -> tuple[str, str]:
+        """JACK's names for a port of one of our clients, and for a port that RtMidi lists."""
         return f"{client}:{own_port}", listed
 
     def joined(self, source: str, destination: str) -> bool:
+        """Whether one port sends to another. Both are named as `addresses` gives them."""
         port = c_void_p(self._jack.jack_port_by_name(self._client, source.encode()))
         return bool(port) and self._jack.jack_port_connected_to(port, destination.encode()) == 1
 
     def close(self) -> None:
+        """Leave the server. It is safe to call twice."""
         if self._client:
             self._jack.jack_client_close(self._client)
             self._client = c_void_p()

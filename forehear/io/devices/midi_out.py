@@ -37,10 +37,12 @@ class MidiOutput:
 
     @property
     def name(self) -> str:
+        """The port's present name, which may change when it is plugged in again."""
         return self._named.port.name if self._named else OWN_PORT
 
     @property
     def is_open(self) -> bool:
+        """Whether `send` may be called, as of the latest `poll`."""
         return self._connection is not None and not self._connection.client.is_deleted
 
     def poll(self) -> None:
@@ -55,11 +57,13 @@ class MidiOutput:
                 self._open()
 
     def send(self, data: bytes) -> None:
+        """Send one whole message, and note it for `is_echo`."""
         assert self._connection
         _sent[data] = now()
         self._connection.client.send_message(data)
 
     def close(self) -> None:
+        """Let go of the port and of its MIDI system."""
         self._shut()
         self._system.close()
 

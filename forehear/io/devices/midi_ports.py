@@ -76,6 +76,7 @@ def client(direction: Direction, api: int, name: str = CLIENT) -> Any | None:
 
 
 def free(port: Any) -> None:
+    """Close and delete a `client`, even one whose device has gone. It is safe to call twice."""
     if port in _jack_clients:
         _jack_clients.remove(port)
     if port.is_deleted or port in _abandoned:
@@ -165,6 +166,7 @@ class MidiSystem:
 
     @property
     def running(self) -> bool:
+        """Whether the system answered, as of the latest `poll`."""
         return self._scanner is not None and not self._scanner.is_deleted
 
     @property
@@ -173,6 +175,7 @@ class MidiSystem:
         return self._links is not None
 
     def ports(self) -> list[Port]:
+        """Scan for the ports of other programs and devices."""
         if not self.running:
             return []
         if (listed := listing(self._scanner, self._listed)) != self._listed:
@@ -264,6 +267,7 @@ class MidiSystem:
         return made
 
     def close(self) -> None:
+        """Free the system's own clients. Connections that it opened are freed by their owners."""
         for port in filter(None, (self._scanner, *self._pulse)):
             free(port)
         if self._links:

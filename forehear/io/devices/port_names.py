@@ -46,6 +46,7 @@ class Port:
 
     @property
     def instrument(self) -> bool:
+        """Whether it is heard when the user names no device."""
         return not (self.through or self.control)
 
 
@@ -115,6 +116,7 @@ def fitting(ports: Sequence[Port], part: str) -> list[Port]:
 
 
 def choose(ports: Sequence[Port], part: str, what: str) -> Port:
+    """The one port that `part` fits. Otherwise an `InputError` lists the ports, calling each a `what`."""
     if len(fits := fitting(ports, part)) != 1:
         raise not_one(part, what, [port.name for port in fits], [port.name for port in ports])
     return fits[0]

@@ -63,6 +63,8 @@ _SourceCallback = CFUNCTYPE(None, c_void_p, POINTER(_SourceInfo), c_int, c_void_
 
 
 class Source(NamedTuple):
+    """One input of the server, with its own rate in Hz."""
+
     name: bytes
     description: str
     rate: int
@@ -206,6 +208,7 @@ class Capture:
 
     @property
     def active(self) -> bool:
+        """False once the source or the server has gone."""
         return self._thread.is_alive()
 
     def _work(self, undo: ExitStack) -> None:
@@ -226,5 +229,6 @@ class Capture:
                     lost = False
 
     def close(self) -> None:
+        """Stop recording, and wait for the thread to end."""
         self._ending = True
         self._thread.join()

@@ -45,6 +45,7 @@ def within(place: object) -> Iterator[None]:
 
 
 def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
+    """A file's content, or an `InputError` if it has more than `most` bytes."""
     with path.open("rb") as file:
         content = file.read(most + 1)
     if len(content) > most:
@@ -63,6 +64,7 @@ def read_text(path: Path, most: int = MOST_BYTES) -> str:
 
 
 def require_song_size(text: str) -> None:
+    """Raise `InputError` if a text is too long to be one song."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"is longer than {MOST_CHARACTERS:,} characters, the limit for one song")
 
@@ -93,6 +95,7 @@ def number(text: str, what: str) -> float:
 
 
 def symbol_of(chord: str) -> int:
+    """The index in `NAMES["chords"]` of a chord in any usual spelling."""
     return chord_index(*parse_chord(chord))
 
 

@@ -58,6 +58,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse_json(text: str) -> Any:
+    """One JSON document. Raises `InputError` if it is invalid, or would take too much memory."""
     if (
         text.count(",") > MOST_VALUES or text.count("[") + text.count("{") > MOST_EVENTS
     ):  # each takes many times its text
@@ -72,6 +73,7 @@ def parse_json(text: str) -> Any:
 
 
 def piece_of(record: Any, unnamed: str) -> Piece:
+    """The piece in one line's object, whose fields show its mode. With no `id`, its name is `unnamed`."""
     if not isinstance(record, dict):
         raise InputError("a piece must be a JSON object")
     if "kind" in record and "stream" in record:

@@ -24,6 +24,8 @@ DIRECTION = re.compile(
 
 
 class Jump(NamedTuple):
+    """A D.C. or D.S. `until` is "coda", "fine" or empty, and `ending` is the one to take, or 0."""
+
     to_segno: bool
     until: str
     ending: int
@@ -31,6 +33,8 @@ class Jump(NamedTuple):
 
 @dataclass(slots=True)
 class Measure:
+    """One written bar, with the signs that say where to go from it."""
+
     slots: list[tuple[float, int]] = field(default_factory=list)  # (share of the bar that has gone, symbol)
     length: float | None = None  # quarter notes
     bpm: float | None = None  # where it is not that of the whole piece

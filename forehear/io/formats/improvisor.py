@@ -19,6 +19,7 @@ Words = list[tuple[int, str]]  # with their lines
 
 
 def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece]:
+    """A lead sheet's chords, or its melody if `mode` asks for that or there are no chords."""
     require_song_size(text)
     settings, words = _split(text)
     length = bar_length(" ".join(settings["meter"])) if settings.get("meter") else None

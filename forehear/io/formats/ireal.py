@@ -28,6 +28,7 @@ Song = tuple[str, str, str, str]  # title, key, music, tempo
 
 
 def read(name: str, text: str) -> Iterator[Piece]:
+    """Each song of every link in the text, and then an error for those that cannot be read."""
     songs = [song for link in LINK.finditer(text) for song in _songs(link)]
     if not songs:
         raise InputError("holds no iReal Pro song")

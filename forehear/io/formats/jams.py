@@ -19,12 +19,15 @@ Floats = NDArray[np.float64]
 
 
 class Observation(NamedTuple):
+    """One entry of an annotation. Times are in seconds."""
+
     time: float
     duration: float
     value: Any
 
 
 def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece | Source]:
+    """The chords or the melody as a piece. Notes that overlap come as MIDI instead."""
     document = parse_json(text)
     if not isinstance(document, dict) or not isinstance(annotations := document.get("annotations"), list):
         raise InputError("not a JAMS file: it has no list of annotations")

@@ -28,6 +28,7 @@ class _Entry:
 
 
 def read(name: str, text: str) -> Iterator[Piece]:
+    """The chords of the file's first such spine, with its sections in their stated order."""
     require_song_size(text)
     spine = _Spine()
     column = None

@@ -36,6 +36,8 @@ Ticked = tuple[int, bytes]
 
 
 class Track(NamedTuple):
+    """The bytes of messages, tempos and time signatures, each after its tick; and the last tick."""
+
     messages: list[Ticked]
     tempos: list[Ticked]
     metres: list[Ticked]
@@ -71,6 +73,7 @@ class Timeline:
 
 
 def read(path: Path, clock: bool = False) -> Source:
+    """A file's messages in seconds. With `clock`, MIDI clock and metre controls are added from its bars."""
     kind, division, tracks = _parse(read_bytes(path))
     # The tracks of type 2 are separate pieces, each with its own tempo.
     pieces = [[track] for track in tracks] if kind == 2 else [tracks]

@@ -44,6 +44,7 @@ def _in_english(quality: str) -> str:
 
 
 def is_no_chord(word: str) -> bool:
+    """Whether a word is one of the spellings of no chord, such as `N.C.`."""
     with suppress(InputError):
         return word[:1] in "NnXx&" and parse_chord(word)[0] < 0
     return False
@@ -123,6 +124,7 @@ class Notation:
             raise InputError(f"line {lines[word]}: the B of {word!r} may be German for B flat; write Bb or H")
 
     def symbol(self, word: str, key: StatedKey | None = None) -> int:
+        """A chord's index in `NAMES["chords"]`. A degree needs the `key` that holds where it stands."""
         if (word, key) not in self.known:
             self.known[word, key] = chord_index(*parse_chord(self._in_letters(word, key), word))
         return self.known[word, key]

@@ -13,6 +13,8 @@ from forehear.signals import Input, Midi
 
 
 class Written(NamedTuple):
+    """A note at a MIDI pitch. Times are in seconds or in quarter notes, as the caller has them."""
+
     start: float
     end: float
     pitch: int
@@ -24,6 +26,7 @@ def is_single_line(notes: Sequence[Written]) -> bool:
 
 
 def played(name: str, notes: Sequence[Written], clock: Iterable[Input] = ()) -> Source:
+    """Notes timed in seconds as MIDI of even velocity, merged with any `clock` signals."""
     if not all(0 <= note.start <= note.end <= MOST_SECONDS for note in notes):
         raise InputError(f"a note ends before it starts, or lies outside 0 to {MOST_SECONDS:,} seconds")
     sounding = [note for note in notes if note.end > note.start]

@@ -23,6 +23,8 @@ _LOWERED = (3, 6, 7)  # in the natural minor scale
 
 
 class Degree(NamedTuple):
+    """A step of the scale from 1 to 7. Flats count as negative `sharps`."""
+
     number: int
     sharps: int
     lower_case: bool
@@ -69,6 +71,7 @@ class Numerals:
         self.jazz = any(re.search(r"[mM^9-]|1[13]", chord["quality"].replace("dim", "")) for chord in chords)
 
     def in_letters(self, chord: re.Match[str], key: StatedKey | None) -> str:
+        """A match of `ROMAN` or `NASHVILLE` as a chord symbol: in G, `ii7` gives "Am7"."""
         if key is None:
             raise InputError(f"{chord[0]!r} is a degree of a key; name the key, as in Key: G")
         tonic, minor = self._scale(*key)

@@ -30,6 +30,7 @@ SUFFIXES = {"maj": "", "maj6": "6", "min7": "m7", "halfdim": "m7b5", "min#5": "m
 
 
 def read(path: Path, mode: Mode | None = None) -> Iterator[Piece | Source]:
+    """A score, or each tune of an ABC file: its chord symbols if it has any and `mode` is not melody."""
     try:
         from music21 import converter
     except ImportError:

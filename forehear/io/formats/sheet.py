@@ -54,11 +54,15 @@ Time = float | None
 
 
 class Column(NamedTuple):
+    """Where a column is, from 0, and the key of `UNITS` that its heading ends in."""
+
     place: int
     unit: str = ""
 
 
 class Entry(NamedTuple):
+    """One row's event. Times are in seconds, and None where the row has none."""
+
     mode: Mode
     symbol: int  # for a chord, at first its place among the file's chords
     start: float | None
@@ -68,6 +72,7 @@ class Entry(NamedTuple):
 
 
 def read(name: str, text: str, mode: Mode | None = None) -> Iterator[Piece | Source]:
+    """A piece for each id in the table, or one called `name`. Notes that overlap come as MIDI instead."""
     require_rows(text)
     columns, width, rows = _layout(text)
     chords: list[tuple[str, int, str]] = []  # as written, with the line and the key

@@ -27,6 +27,7 @@ LARGE = (".csv", ".tsv", ".jams")  # these may hold notes or measurements, and s
 
 
 def read(path: Path, mode: Mode | None = None) -> Iterator[Piece | Source]:
+    """The pieces of a file whose suffix is in `READERS`."""
     suffix = path.suffix.lower()
     text = read_text(path, MOST_BYTES if suffix in LARGE else MOST_CHART_BYTES)
     reader = resolve_name(f"{__package__}.{READERS[suffix]}")
@@ -34,6 +35,7 @@ def read(path: Path, mode: Mode | None = None) -> Iterator[Piece | Source]:
 
 
 def read_any(name: str, text: str) -> Iterator[Piece]:
+    """The pieces of a text that may be an iReal link, Humdrum, timed chords or a chart."""
     from forehear.io.formats import chart, ireal, jazz, timed
 
     if ireal.LINK.search(text):

@@ -30,6 +30,8 @@ class Span(NamedTuple):
 
 
 class Tier(NamedTuple):
+    """A tier of intervals or, with `points`, what Praat calls a TextTier. Times are in seconds."""
+
     name: str
     spans: list[Span]  # in order, without the empty ones
     points: bool = False
@@ -176,6 +178,7 @@ def render(messages: Iterable[Message], end: float) -> str:
 
 
 def write_textgrid(tiers: Iterable[Tier], end: float) -> str:
+    """The tiers in Praat's long text form, lasting until `end` seconds at least."""
     from praatio.utilities.textgrid_io import getTextgridAsStr
 
     entries = [(tier, list(_apart(tier))) for tier in tiers]

@@ -33,10 +33,12 @@ class Refused(aiomqtt.MqttError):
 
 
 def topic(stream: str, kind: str) -> str:
+    """Where a stream's messages of one kind are published. Either may be the wildcard "+"."""
     return f"forehear/{stream}/{kind}"
 
 
 def encode(record: Record, form: str) -> bytes:
+    """A record as the payload of a `form` that is "json" or "msgpack"."""
     return json.dumps(record, separators=(",", ":")).encode() if form == "json" else msgpack.packb(record)
 
 
@@ -52,6 +54,7 @@ def decode(payload: bytes) -> Record | None:
 
 
 def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
+    """What checks the broker's certificate, or None for a connection without TLS."""
     if not settings.address.tls:
         if settings.ca_file:
             raise InputError(f"{settings.address}: mqtt.ca_file is set, but only mqtts:// uses TLS")
@@ -104,6 +107,7 @@ async def connect(
 
 
 def describe(error: aiomqtt.MqttError) -> str:
+    """Why a connection failed, in words for the user."""
     if isinstance(error, Refused):
         return str(error)
     if isinstance(error.__context__, OSError) and error.__context__.strerror:

@@ -96,8 +96,10 @@ class Receiver:
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, True)
 
     def send(self, datagrams: Sequence[bytes]) -> None:
+        """Send each packet. Raises `OSError` if the system will not take one."""
         for datagram in datagrams:
             self._socket.sendto(datagram, self.address)
 
     def close(self) -> None:
+        """Let go of the socket."""
         self._socket.close()

@@ -59,12 +59,14 @@ def protect(
 
 
 def is_earlier(path: Path, product: Product) -> bool:
+    """Whether a file is recognisably an earlier result of this kind."""
     with suppress(OSError, ValueError, RuntimeError):
         return path.is_file() and product.recognises(path)
     return False
 
 
 def same_file(one: Path, other: Path) -> bool:
+    """Whether two paths lead to one file, through any links. False if either is missing."""
     with suppress(OSError):
         return one.samefile(other)
     return False

@@ -66,6 +66,7 @@ def _midi(name: str, mark: str) -> Product:
 
 
 def stored_as(kind: str) -> Product:
+    """The product for a kind of stored file, such as "style" or "tagger"."""
     return Product(f"a {kind} file", STORED, lambda path: stored.kind_of(path) == kind)
 
 

@@ -13,5 +13,6 @@ def sealed(text: str) -> str:
 
 
 def is_intact(content: bytes) -> bool:
+    """Whether a sealed text still has its checksum, and so has not been edited."""
     seal = _SEAL.search(content)
     return bool(seal and zlib.crc32(content.replace(seal[0], PLACE.encode(), 1)) == int(seal[1], 16))

@@ -48,6 +48,7 @@ class Instrument:
         self._count = 0
 
     def hear(self, data: bytes) -> None:
+        """Take one whole channel or system exclusive message."""
         kind, channel = data[0] & KIND, data[0] & CHANNEL
         if kind == NOTE_ON and data[2]:
             self.keys[channel, data[1]] = data
@@ -73,6 +74,7 @@ class Instrument:
         self.unsent[name] = data
 
     def letting_go(self) -> list[bytes]:
+        """The messages that would lift every key and pedal that is down."""
         keys = [bytes((NOTE_OFF | channel, pitch, 64)) for channel, pitch in self.keys]
         return keys + [name + b"\0" for name, pedal in self.pedals.items() if pedal[2]]
 

@@ -25,12 +25,15 @@ METER = 10  # characters for a level of 1
 
 @dataclass(slots=True)
 class Row:
+    """An event with its labels, and the word that it is part of if there is one."""
+
     event: Event
     labels: Labels | None = None
     word: Any = None
 
     @property
     def end(self) -> float:
+        """When the event stopped, in seconds; its onset if it has no labels."""
         return self.labels.end if self.labels else self.event.t
 
     def values(self) -> dict[str, Any]:
@@ -63,6 +66,7 @@ def rows(messages: Iterable[Message]) -> Iterator[Row | Mark]:
 
 
 def as_jsonl(messages: Iterable[Message]) -> Iterator[str]:
+    """A line of JSON for each message."""
     return (_json(message.to_dict()) + "\n" for message in messages)
 
 
@@ -90,6 +94,7 @@ def _cell(value: object) -> object:
 
 
 def as_table(messages: Iterable[Message]) -> Iterator[str]:
+    """Lines for a person to read: one for each event and mark, and the mean surprise at the end."""
     count, bits, expected, centre = 0, 0.0, "", None
     for row in rows(messages):
         if isinstance(row, Mark):
@@ -120,6 +125,7 @@ def as_table(messages: Iterable[Message]) -> Iterator[str]:
 
 
 def clock_text(t: float) -> str:
+    """Seconds as minutes and seconds: 65.5 gives " 1:05.50"."""
     minutes, hundredths = divmod(round(t * 100), 6000)
     return f"{minutes:2d}:{hundredths / 100:05.2f}"
 

@@ -31,6 +31,8 @@ Frames = NDArray[np.float32]  # frames by channels
 
 
 class Sound(NamedTuple):
+    """An opened recording. Each call of `blocks` reads it from the start, as [frame, channel]."""
+
     rate: int
     channels: int
     subtype: str  # as libsndfile names them
@@ -51,6 +53,7 @@ class _Unreadable(InputError):
 
 
 def open_sound(path: Path) -> Sound:
+    """Find a file's decoder and its true length. Raises `InputError` if it cannot be read whole."""
     if path.suffix.lower() in files.MEDIA:
         if not find_spec("av"):
             raise InputError(f"{path}: {path.suffix} files need an extra: {INSTALL}")
@@ -173,4 +176,5 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
 
 
 def cause_of(error: Any) -> str:
+    """What a `LibsndfileError` says, to follow a colon in a message."""
     return str(error.error_string).removeprefix("Error : ").rstrip(".") or "it is damaged or cut short"

@@ -24,6 +24,8 @@ Read = Callable[[int, int], Frames]  # from one frame to another, or to the end;
 
 
 class Tape(NamedTuple):
+    """A recording or a take from which stretches are read in order."""
+
     rate: int
     channels: int
     subtype: str

@@ -23,10 +23,12 @@ ROOM = 1 << 16  # events that are added in place, since freeing a large array ho
 
 
 def save_memory(path: Path, memory: Memory) -> None:
+    """Write a memory's events, replacing the file whole."""
     stored.save(path, KIND, {"events": memory.events}, {"mode": memory.mode, "columns": COLUMNS})
 
 
 def load_memory(path: Path) -> Memory:
+    """All the events in a memory file. Raises `InputError` if it is missing, damaged or of another kind."""
     arrays, facts = stored.load(path, KIND)
     events, mode = arrays.get("events"), facts.get("mode")
     if mode not in tuple(NAMES) or events is None or events.shape[1:] != (len(COLUMNS),):
@@ -101,4 +103,5 @@ class MemoryFile:
         self._events[:] = events
 
     def close(self) -> None:
+        """Give up the right to write. Nothing is saved."""
         self._lock.release()

@@ -35,6 +35,7 @@ def _unpack(content: stored.Stored) -> Tagger:
 
 
 def load_tagger(path: Path) -> Tagger:
+    """What `train --tagger` wrote. Raises `InputError` if the file is not a usable tagger."""
     content = stored.load(path, TAGGER)
     try:
         tagger = _unpack(content)
@@ -61,9 +62,11 @@ def _fits(judge: Judge) -> bool:
 
 
 def save_speaker(path: Path, norms: Norms) -> None:
+    """Write a speaker's norms, for the setting `speech.speaker`."""
     stored.save(path, SPEAKER, {"norms": np.array(norms)})
 
 
 def load_speaker(path: Path) -> Norms:
+    """The norms that `calibrate` wrote."""
     mean, spread = stored.load(path, SPEAKER).arrays["norms"].tolist()
     return Norms(Traits(*mean), Traits(*spread))

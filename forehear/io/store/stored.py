@@ -18,6 +18,8 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Stored(NamedTuple):
+    """A file's content: named arrays, and facts that JSON can hold."""
+
     arrays: Arrays
     facts: dict[str, Any]
 
@@ -29,6 +31,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def kind_of(path: Path) -> str | None:
+    """What a file says that it is, such as "style"; None if forehear did not store it."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
             return (file.metadata() or {}).get("forehear")

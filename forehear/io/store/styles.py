@@ -24,6 +24,7 @@ RHYTHM = "rhythm."
 
 
 def save_style(path: Path, style: Style) -> None:
+    """Write a style. Its network is kept in half precision."""
     arrays, facts = _pack(style)
     if style.rhythm:
         inner, facts["rhythm"] = _pack(style.rhythm)
@@ -50,6 +51,7 @@ def _pack(style: Style) -> tuple[stored.Arrays, dict[str, Any]]:
 
 
 def load_style(path: Path) -> Style:
+    """Read a style file of this release or an earlier one. Raises `InputError` if it is not usable."""
     arrays, facts = stored.load(path, KIND, VERSION)
     try:
         rhythm = _unpack(arrays, RHYTHM, facts["rhythm"], None) if "rhythm" in facts else None

@@ -1,7 +1,7 @@
 """A take: a folder with all that is needed to hear a performance again and get the same messages.
 
 `take.json` has the version and settings, `input.jsonl` a line for each signal, and `audio.wav` the sound, in which a
-sample's place is its time. `io.recorder` writes them.
+sample's place is its time. `recorder.py` writes them.
 """
 
 import json
@@ -53,6 +53,7 @@ _FIELDS = ("t", "t_known", "root", "type", "pitch", "symbol", "on", "bar", "key"
 
 
 def audio_name(part: int) -> str:
+    """The name of a take's sound file for the samples from `part * PART` on."""
     return "audio.wav" if part == 0 else f"audio-{part + 1}.wav"
 
 
@@ -93,6 +94,7 @@ def _checker(kind: str) -> TypeAdapter[Any]:
 
 
 def is_take(path: Path) -> bool:
+    """Whether a path is the folder of a take."""
     return os.path.isfile(path / MANIFEST)  # noqa: PTH113 - Path.is_file raises in a folder that is closed to us
 
 
@@ -112,6 +114,8 @@ def named_files(settings: Settings) -> list[str]:
 
 @dataclass(frozen=True)
 class Take:
+    """An opened take: its input, the memory that it started from, and the settings as `recorded`."""
+
     source: Source
     memory: Memory | None
     recorded: dict[str, Any]
@@ -213,6 +217,7 @@ def _signals(folder: Path, rate: int | None, copies: dict[str, str]) -> Iterator
 
 
 def audio_between(folder: Path, rate: int, first: int, last: int) -> Iterator[Audio]:
+    """A take's samples from `first` to before `last`, or to the end of its sound, in blocks."""
     while first < last:
         part, place = divmod(first, PART)
         with _reading(path := folder / audio_name(part)):

@@ -100,6 +100,7 @@ class Recorder:
         stored.write_atomically(self.folder / takes.MANIFEST, json.dumps(facts, indent=2).encode())
 
     def signal(self, signal: Signal) -> None:
+        """Queue a signal as the listener took it. This never waits for the disk."""
         if self._full():
             return
         if isinstance(signal, Audio):
@@ -109,6 +110,7 @@ class Recorder:
             self._line(takes.INPUT, takes.entry(signal))
 
     def message(self, record: dict[str, Any]) -> None:
+        """Queue a message, as `Message.to_dict` gives it."""
         if not self._full():
             self._line(takes.MESSAGES, record)
 

@@ -67,6 +67,7 @@ class Watcher:
         self._events = 0
 
     def hear(self, samples: NDArray[np.float32], seconds: float) -> None:
+        """Take a block that the stream has just heard, and set or clear the stream's complaint."""
         stream, sizes = self._stream, np.abs(samples)
         peak, t = float(sizes.max()), stream.listener.now
         self._sounded |= peak > SILENT
@@ -101,6 +102,7 @@ class AudioFeed(Feed):
         self._missed = 0
 
     def attach(self, stream: Stream) -> None:
+        """Feed this stream the channel that its settings name. Call it before `open`."""
         stream.rate = self.device.rate
         self._streams.append((stream, stream.settings.audio.channel - 1, Watcher(stream)))
 

@@ -36,6 +36,7 @@ class Inbox(Generic[T]):
         self._called = False
 
     def put(self, item: T) -> None:
+        """Queue an item, from any thread. If there is no room, it is counted as lost."""
         # Once full, wait for room to spare: one gap does less harm than a gap after every item.
         if len(self._items) >= (self._capacity // 2 if self._lost else self._capacity):
             self._lost += 1
@@ -53,6 +54,7 @@ class Inbox(Generic[T]):
                 self._loop.call_soon_threadsafe(self.drain, BATCH)
 
     def drain(self, most: int | None = None) -> None:
+        """Deliver what waits, or `most` of it. Call it in the loop."""
         self._called = False
         try:
             for _ in range(min(len(self._items), most or self._capacity)):

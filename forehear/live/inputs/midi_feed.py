@@ -40,6 +40,7 @@ class Playing:
         self._last: str | None = None
 
     def hear(self, port: str, data: bytes) -> None:
+        """Follow the keys and pedals of a message from this port."""
         if len(data) != 3:
             return
         kind = data[0] & KIND
@@ -52,6 +53,7 @@ class Playing:
             (self._down.add if data[2] >= 64 else self._down.discard)((port, data[0], data[1]))
 
     def involves(self, ports: Collection[str]) -> bool:
+        """Whether any of these ports played the latest note, or holds a key or a pedal."""
         return self._last in ports or any(port in ports for port, _, _ in self._down)
 
 
@@ -71,14 +73,17 @@ class Route:
     pedals: Pedals = field(init=False)
 
     def attach(self, stream: Stream) -> None:
+        """Say which stream the ports' messages go to."""
         self.stream, self.pedals = stream, Pedals(stream.settings.control.pedals, stream.styles)
 
     @property
     def needed(self) -> list[str]:
+        """The ports without which the stream waits."""
         names = [named.port.name for named in (self.device, self.clock) if named]
         return [*names, self.virtual] if self.virtual else names
 
     def hear(self, port: str, stamp: float, data: bytes) -> None:
+        """Pass a message that came at `stamp` to the stream, as music or as a control, or leave it out."""
         stream, clock = self.stream, self.clock and self.clock.port.name
         if data[0] in TRANSPORT:
             if clock not in (None, port) or (self.clocked[0] != port and stamp - self.clocked[1] < CLOCK_HOLD):
@@ -102,6 +107,7 @@ class Route:
             stream.feed(Midi(stream.time(stamp), data))
 
     def lose(self, ports: Collection[str]) -> None:
+        """These ports have gone. It is a gap for the stream only if it needed one, or one was playing."""
         lost = self.ports.intersection(ports)
         self.ports -= lost
         self.doubtful -= lost
@@ -109,6 +115,7 @@ class Route:
             self.gap()
 
     def gap(self) -> None:
+        """Tell the stream that input was lost, so that it lets go of every key."""
         self.playing = Playing()
         self.stream.gap()
 

@@ -28,6 +28,7 @@ class OscIn:
         self._socket.setblocking(False)
 
     async def run(self) -> None:
+        """Take packets until cancelled."""
         while True:
             self._take(await asyncio.get_running_loop().sock_recv(self._socket, 1 << 16))
             await asyncio.sleep(0)  # a flood must leave room for the music
@@ -58,4 +59,5 @@ class OscIn:
             stream.ignore(why)
 
     def close(self) -> None:
+        """Let go of the port."""
         self._socket.close()

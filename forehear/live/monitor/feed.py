@@ -54,12 +54,16 @@ class _Stream:
 
 @dataclass(eq=False)
 class Viewer:
+    """One open page. It is `behind` once too many messages have waited for it, and is then cut off."""
+
     waiting: list[str] = field(default_factory=list)
     stirred: asyncio.Event = field(default_factory=asyncio.Event)
     behind: bool = False
 
 
 class Feed:
+    """Keeps each stream's recent messages as JSON, and hands new ones to every viewer."""
+
     def __init__(self) -> None:
         self._streams: dict[str, _Stream] = {}  # the one heard from longest ago is first
         self._viewers: set[Viewer] = set()
@@ -89,11 +93,13 @@ class Feed:
         self.stir()
 
     def stir(self) -> None:
+        """Wake the task of every viewer, so that it sends a frame."""
         for viewer in self._viewers:
             viewer.stirred.set()
 
     @property
     def viewers(self) -> int:
+        """How many pages are open."""
         return len(self._viewers)
 
     @contextmanager

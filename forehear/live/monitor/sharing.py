@@ -19,6 +19,7 @@ def local_addresses() -> list[str]:
 
 
 def only_local(addresses: list[str]) -> list[str]:
+    """Those of the IPv4 addresses that are private or link-local, the likeliest to be Wi-Fi first."""
     return [address for block in _LOCAL for address in dict.fromkeys(addresses) if IPv4Address(address) in block]
 
 
@@ -30,6 +31,7 @@ def qr_text(link: str) -> str:
 
 
 def qr_svg(link: str) -> bytes:
+    """The link's QR code as an SVG file, for the page."""
     image = io.BytesIO()
     segno.make_qr(link).save(image, kind="svg", light="white", omitsize=True)
     return image.getvalue()

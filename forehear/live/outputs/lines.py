@@ -71,6 +71,7 @@ class Board:
         self._centres: dict[str, int] = {}
 
     def add(self, record: Record) -> None:
+        """Take a message or a status. One that is malformed is passed over."""
         with suppress(*_FAULTS):
             self._take(record)
         while self._waiting and (self._waiting[0][0] is None or len(self._waiting) > MOST_WAITING):
@@ -84,9 +85,11 @@ class Board:
         return done
 
     def foot(self) -> list[Line]:
+        """The events that await their labels, the heading, and each stream's status."""
         return [*(line for _, line in self._waiting), self.heading(), *self._statuses.values()]
 
     def heading(self) -> Line:
+        """The names of the columns."""
         return [*self._name(""), (HEADING, "reverse")]
 
     def _name(self, stream: str) -> Line:

@@ -17,6 +17,8 @@ CHECK_EVERY = 0.2  # seconds between looks at whether the port is still there, o
 
 
 class MidiSink(Sink):
+    """Sends what the `[midi_out]` table asks for, and finds its port again after unplugging."""
+
     name = "midi_out"
 
     def __init__(self, settings: Settings) -> None:

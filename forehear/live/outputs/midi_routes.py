@@ -76,6 +76,7 @@ class Routes:
         return bool(self._ends) or any(knob.position != knob.target for knob in self._knobs)
 
     def feed(self, record: Mapping[str, Any], time: float) -> list[bytes]:
+        """Take a message or a status at `time`, in seconds on any steady clock."""
         kind, stream = record["kind"], record["stream"]
         messages = []
         if kind == "event":
@@ -92,6 +93,7 @@ class Routes:
         return self.step(time) + messages
 
     def step(self, time: float) -> list[bytes]:
+        """Move gliding controllers on to `time`, and end the notes that are due."""
         moved = [knob.message for knob in self._knobs if knob.position != knob.target and knob.step(time)]
         return moved + [self._release(*key) for key, end in list(self._ends.items()) if end <= time]
 

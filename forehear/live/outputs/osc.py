@@ -9,6 +9,8 @@ from forehear.live.outputs.sink import Record, Sink
 
 
 class OscSink(Sink):
+    """Sends every message to each address in the `[osc]` table."""
+
     name = "osc"
 
     def __init__(self, settings: Settings) -> None:

@@ -44,7 +44,7 @@ class Sink:
         """Called once, after the task has ended or if it never began."""
 
     def put(self, record: Record, decided: float | None = None) -> None:
-        """Queue a record that was decided at this time on `io.clock.now`, by default just now."""
+        """Queue a record that was decided at this time on `io.devices.clock.now`, by default just now."""
         time = now()
         self._queue.append((time if decided is None else decided, record))
         self._expire(time)
@@ -53,6 +53,7 @@ class Sink:
 
     @property
     def backlog(self) -> int:
+        """How many records are waiting."""
         return len(self._queue)
 
     async def flush(self) -> None:
@@ -60,6 +61,7 @@ class Sink:
         await self._emptied.wait()
 
     def discard(self) -> None:
+        """Drop all that waits, and count it."""
         while self._queue:
             self._drop(self._queue.popleft()[1])
 
@@ -67,6 +69,7 @@ class Sink:
         """Wait until the output can take a record."""
 
     async def pump(self) -> None:
+        """Send records as they are queued, until cancelled."""
         while True:
             await self._filled.wait()
             await self.ready()

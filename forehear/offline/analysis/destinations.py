@@ -16,6 +16,7 @@ from forehear.io.store.drafts import replacing
 
 @contextmanager
 def standard_output() -> Iterator[BinaryIO]:
+    """Standard output for bytes. A failed write becomes an `InputError`."""
     try:
         # A file of our own, so that nothing unwritten is left for Python to complain of at exit.
         with open(sys.stdout.fileno(), "wb", closefd=False) as file:
@@ -38,6 +39,7 @@ class Folder:
             raise InputError(f"{path}: cannot be a folder for the results: {error.strerror}") from None
 
     def put(self, stream: str, content: BufferedIOBase) -> None:
+        """Write one stream's result, under a safe name that no other stream of this run has."""
         stem = re.sub(r"[^\w .,()'+-]", "_", stream).lstrip(".")[:200]
         # Two streams may come to one name here, or to two that macOS and Windows take for one.
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))

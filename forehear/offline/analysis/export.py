@@ -45,6 +45,8 @@ APART = {"textgrid": ".TextGrid", "midi": ".mid"}  # formats that hold one strea
 
 
 class Outcome(NamedTuple):
+    """What came of hearing one stream."""
+
     name: str
     error: str | None = None
     warning: str | None = None

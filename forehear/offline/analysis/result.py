@@ -36,20 +36,24 @@ class Result:
 
     @cached_property
     def rows(self) -> list[tables.Row]:
+        """Each event with its labels, in order."""
         return [row for row in tables.rows(self.messages) if isinstance(row, tables.Row)]
 
     @property
     def mode(self) -> Mode:
+        """What the events are. With none, it is chords."""
         if not self.rows or self.rows[0].event.root is not None:
             return "chords"
         return "speech" if self.rows[0].event.pitch is None else "melody"
 
     @property
     def inputs(self) -> list[Path]:
+        """The file or take that was heard, and any TextGrid of its words."""
         return [] if self.job is None or self.hearing is None else [self.job.path, *filter(None, [self.hearing.words])]
 
     @property
     def settings(self) -> Settings | None:
+        """Those that it was heard with, if it was heard from a file."""
         return self.hearing.settings if self.hearing else None
 
     def source(self) -> Source:
@@ -59,9 +63,11 @@ class Result:
         return self.unread.pop() if self.unread else self.hearing.open(self.job)[0]
 
     def of_kind(self, kind: str) -> list[Any]:
+        """The messages of one kind, such as "event", "labels" or "chunk"."""
         return [message for message in self.messages if message.kind == kind]
 
     def to_frame(self, kind: str = "event") -> "DataFrame":
+        """A pandas data frame, with a row for each event or for each message of another kind."""
         return frames.to_frame(self.messages, kind)
 
     def plot(self, start: float = 0, end: float | None = None, ax: "Axes | None" = None) -> "Axes":

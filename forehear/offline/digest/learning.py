@@ -47,6 +47,7 @@ class Example:
         self.cuts = _matrix(values.cut_features(text, edges), columns)
 
     def features(self, chosen: Bools) -> Floats:
+        """The sum of each feature over the bigrams and cuts of a choice of units."""
         return self.problem.covered(chosen) @ self.bigrams + self.problem.cuts(chosen) @ self.cuts
 
     def worst(self, weights: Floats, fine: bool) -> tuple[Floats, float]:

@@ -23,6 +23,8 @@ SHORTEST = 3.0  # seconds; briefer passages cover more, but are hard to follow
 
 
 class Segment(NamedTuple):
+    """One passage of a digest, from `t` to `end` seconds of the performance."""
+
     t: float
     end: float
     heard: list[str]  # its symbols or words
@@ -39,9 +41,11 @@ class Digest:
 
     @property
     def seconds(self) -> float:
+        """How long the passages last together."""
         return sum(segment.end - segment.t for segment in self.segments)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `digest --json` prints."""
         facts = {"seconds": self.seconds, "coverage": self.coverage, "optimal": self.optimal}
         return {"stream": self.result.name, **facts, "segments": [segment._asdict() for segment in self.segments]}
 
@@ -53,6 +57,7 @@ class Digest:
 
 
 def check_lengths(seconds: float, shortest: float | None = None) -> None:
+    """Raise `InputError` unless a digest and its shortest passage can last so many seconds."""
     if not 1 <= seconds < math.inf:
         raise InputError(f"a digest must last a second or more, not {seconds:g}")
     if shortest is not None and not 1 <= shortest <= seconds:

@@ -53,20 +53,25 @@ class Problem:
         return np.where(unbroken & fits, last, -1)
 
     def slots(self, chosen: Bools) -> Floats:
+        """1 for each slot that a choice of units fills, and 0 for the rest."""
         slots = np.repeat(chosen, 2)[:-1].astype(float)
         slots[1::2] *= chosen[1:] & self.joins[:-1]
         return slots
 
     def covered(self, chosen: Bools) -> Bools:
+        """Which concepts the chosen units hold."""
         return self.slots(chosen) @ self.holds > 0
 
     def cuts(self, chosen: Bools) -> Floats:
+        """How many passages start or end before each unit, and after the last."""
         return self.cutting @ self.slots(chosen)
 
     def score(self, chosen: Bools) -> float:
+        """What a choice is worth."""
         return float(self.values @ self.covered(chosen) + self.cut_values @ self.cuts(chosen))
 
     def length(self, chosen: Bools) -> float:
+        """How many seconds a choice lasts."""
         return float(self.lengths @ self.slots(chosen))
 
     def passages(self, chosen: Bools) -> list[tuple[int, int]]:

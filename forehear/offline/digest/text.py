@@ -32,6 +32,7 @@ class Text:
 
     @property
     def counts(self) -> Ints:
+        """How often each of `bigrams` occurs."""
         return np.bincount(self.bigram[self.bigram >= 0], minlength=len(self.bigrams))
 
     def units(self, compress: bool, longest: float) -> Ints:

@@ -73,6 +73,7 @@ def bigram_features(text: Text) -> Iterator[list[str]]:
 
 
 def cut_features(text: Text, edges: Ints) -> Iterator[list[str]]:
+    """The names of the features of a cut at each of `edges`. One at a break has none."""
     yield []
     for last in (edges[1:] - 1).tolist():
         place = "between chunks" if text.chunk_ends[last] else "inside a chunk"
@@ -80,6 +81,7 @@ def cut_features(text: Text, edges: Ints) -> Iterator[list[str]]:
 
 
 def kind_of(text: Text, mode: str) -> str:
+    """What the tokens are: "words", or else the mode."""
     return "words" if text.are_words else mode
 
 
@@ -91,15 +93,18 @@ class Weights:
     features: dict[str, float] = field(repr=False)
 
     def values(self, featured: Iterator[list[str]]) -> Floats:
+        """The sum of the weights for each list of features. One that was never learned counts 0."""
         return np.array([sum(self.features.get(name, 0.0) for name in names) for names in featured], float)
 
     def save(self, path: Path | str, *, force: bool = False) -> None:
+        """Write them for `--weights`. Without `force`, only earlier weights are replaced."""
         protect(Path(path), PRODUCT, force=force)
         weights = np.array(list(self.features.values()))
         stored.save(Path(path), KIND, {"weights": weights}, {"kind": self.kind, "features": list(self.features)})
 
     @classmethod
     def load(cls, path: Path | str) -> "Weights":
+        """Read what `save` or `--save-weights` wrote."""
         arrays, facts = stored.load(Path(path), KIND)
         try:
             return cls(facts["kind"], dict(zip(facts["features"], arrays["weights"].tolist(), strict=True)))

@@ -19,6 +19,7 @@ def product_of(heard: Path) -> products.Product:
 
 
 def write(result: Result, spans: Sequence[tuple[float, float]], out: Path, force: bool) -> None:
+    """Cut these spans, in seconds, from what was heard, and write them end to end."""
     source, heard = result.source(), result.inputs[0]
     protect(out, product_of(heard), result.inputs, result.settings, force=force)
     if not spans:

@@ -59,6 +59,7 @@ def scratch() -> str:
 
 @contextmanager
 def connect(address: str) -> Iterator["Cluster"]:
+    """An executor for the scheduler at `address`. Raises `InputError` if none answers within seconds."""
     with _quietly():
         try:
             if not address.strip():
@@ -111,6 +112,8 @@ def _quietly() -> Iterator[None]:
 
 
 class Cluster(Executor):
+    """Runs work on Dask's workers, once it has checked that they have this very version of forehear."""
+
     remote = True
 
     def __init__(self, client: Client, address: str) -> None:
@@ -145,6 +148,7 @@ class Cluster(Executor):
             raise InputError(f"--cluster {self.address}: has had no workers for {WORKERS_WITHIN} s")
 
     def capacity(self) -> int:
+        """How many tasks to keep in hand, for the workers that there are now."""
         if time.monotonic() - self._counted > 2:
             with self.reaching():
                 self.count()
@@ -152,6 +156,7 @@ class Cluster(Executor):
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
+        """Turn the loss of the scheduler, within the block, into an `InputError`."""
         try:
             yield
         except InputError:
@@ -162,6 +167,7 @@ class Cluster(Executor):
             raise InputError(f"--cluster {self.address}: the scheduler has gone, or has dropped the work") from None
 
     def finished(self, task: Future) -> Future:
+        """Wait for a task. Raises its error, or `Lost` if its workers kept dying."""
         while True:
             with self.reaching():
                 try:

@@ -29,10 +29,12 @@ class Parcel(NamedTuple):
 
     @property
     def nbytes(self) -> int:
+        """The size of the files that it carries."""
         return sum(map(len, (self.contents or {}).values()))
 
 
 def pack(job: Job) -> Parcel:
+    """A job with its files. Those that are too large or cannot be read stay, and are heard on this machine."""
     if job.content is not None:
         return Parcel(job, {})
     with suppress(OSError):  # whatever is wrong is found again, and worded as usual, when the job is done here

@@ -26,6 +26,7 @@ _function: Callable[[Any], Any]
 
 
 def cores() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -36,9 +37,11 @@ class Lost(Exception):
 class Pool(Protocol):
     """Workers that apply one function. A task has `done()`."""
 
-    def submit(self, item: Any) -> Any: ...
+    def submit(self, item: Any) -> Any:
+        """Start on an item, and give its task."""
 
-    def full(self, tasks: int) -> bool: ...
+    def full(self, tasks: int) -> bool:
+        """Whether no more should be submitted while so many tasks are in hand."""
 
     def result(self, task: Any) -> Any:
         """Waits, and may raise `Lost`."""

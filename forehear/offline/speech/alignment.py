@@ -39,6 +39,7 @@ def find_alignment(chosen: Mapping[str, Tier], path: Path) -> Alignment:
 
 
 def middle(span: Span) -> float:
+    """The time halfway through an interval, by which it is placed in a larger one."""
     return (span.start + span.end) / 2
 
 

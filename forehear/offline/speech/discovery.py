@@ -31,17 +31,22 @@ DIMENSIONS = {
 
 @dataclass(frozen=True)
 class Cluster:
+    """Syllables that are alike in tune, length and loudness."""
+
     members: list[tuple[str, float, float]]  # recording, start and end; the most typical first
     labels: dict[str, int]  # commonest first; empty if the syllables have no labels
     contour: list[list[float]]  # the quartiles of `Described.outline`
 
     @property
     def make_up(self) -> str:
+        """Its three commonest labels with their shares, as text."""
         return ", ".join(f"{name} {count / len(self.members):.0%}" for name, count in list(self.labels.items())[:3])
 
 
 @dataclass(frozen=True)
 class Discovery:
+    """The clusters of so many `syllables`, for an `event` that is "accent" or "boundary"."""
+
     event: str
     syllables: int
     accuracy: dict[int, float]  # cross-validated, for each number of clusters
@@ -50,6 +55,7 @@ class Discovery:
 
     @property
     def headline(self) -> str:
+        """One line that sums it up."""
         text = f"{self.syllables} syllables in {len(self.clusters)} {self.event} clusters"
         if self.majority_accuracy is None:
             return f"{text}; no {self.event} labels to score them by"

@@ -14,6 +14,7 @@ MARKED, UNMARKED = "#b8430f", "#2b5d8c"
 
 
 def plot(found: Discovery) -> str:
+    """The text of an SVG file, with a panel for each cluster."""
     reach = 2 * math.ceil(max(np.abs(cluster.contour).max() for cluster in found.clusters) / 2 + 0.01)
     width, height = LEFT + COLUMNS * ACROSS, TOP - 30 + math.ceil(len(found.clusters) / COLUMNS) * DOWN
     legend = "Median pitch and its quartiles, in semitones from the speaker's mean. The shaded syllable is the member."

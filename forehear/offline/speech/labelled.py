@@ -32,6 +32,8 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Recording:
+    """One sound file or take, with its labels placed on syllables."""
+
     path: Path
     heard: Labelled  # with the syllables that live listening finds
     given: Labelled | None  # with those of its alignment

@@ -26,6 +26,7 @@ OVERHANG = 0.1  # seconds by which an alignment may outlast its recording, as al
 
 
 def recording(path: Path) -> Source:
+    """The signals of a sound file or a take."""
     return takes.read_take(path).source if files.is_take(path) else read_audio(path)
 
 
@@ -50,16 +51,19 @@ def unbroken(signals: Iterable[Signal]) -> Iterator[Signal]:
 
 
 def syllable_stage(calibration: Norms | None, given: Sequence[Segment] | None) -> Syllables:
+    """The stage that finds syllables, or takes the `given` ones."""
     return Syllables(calibration, Cutter if given is None else lambda: GivenCuts(given))
 
 
 def described(
     rows: Iterable[Any], end: float, calibration: Norms | None = None, given: Sequence[Segment] | None = None
 ) -> Iterator[Described]:
+    """Each syllable in what `front_rows` gave, measured, for a recording that lasts until `end`."""
     return (item for item in through([syllable_stage(calibration, given)], rows, end) if isinstance(item, Described))
 
 
 def spans(syllables: Iterable[Described]) -> list[Span]:
+    """Syllables as intervals with no text."""
     return [Span(syllable.t, syllable.end, "") for syllable in syllables]
 
 

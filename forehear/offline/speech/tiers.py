@@ -51,6 +51,7 @@ def choose_tiers(tiers: Sequence[Tier], path: Path, settings: SpeechSettings) ->
 
 
 def tier_names(tiers: Iterable[Tier]) -> str:
+    """The tiers' names, quoted, for a message."""
     return ", ".join(repr(tier.name) for tier in tiers) or "none"
 
 

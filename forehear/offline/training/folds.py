@@ -76,6 +76,7 @@ def _joined(spans: Sequence[Span]) -> list[Span]:
 
 
 def check_folds(corpus: Corpus, folds: int) -> None:
+    """Raise `InputError` unless there are two folds or more, and a piece for each."""
     if not 2 <= folds <= len(corpus):
         raise InputError(f"--folds must be from 2 up to the number of pieces, which is {len(corpus)}")
 

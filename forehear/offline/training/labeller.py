@@ -114,6 +114,7 @@ def _span(start: str, end: str, chord: int) -> Span:
 
 
 def steps_of(signals: Sequence[Signal], settings: MidiSettings, *, transcribed: bool = False) -> list[Step]:
+    """The steps at which the chord labeller would listen to these MIDI signals."""
     heard = through(
         [Keyboard(settings), Strikes(transcribed=transcribed)], signals, signals[-1].t + 1 if signals else 0
     )

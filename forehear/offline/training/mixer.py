@@ -105,9 +105,11 @@ class Fit:
             self.observe(drill, self.random.random() >= frozen_share)
 
     def mixer(self, network: Network) -> Mixer:
+        """All that was learned, with this network and the counts pruned."""
         return Mixer(self.plan, Counts.of(*self.table.pruned()), self.attention, network)
 
     def network_from(self, examples: Ints) -> Network:
+        """A network trained on the examples with these numbers."""
         network, events = Network.untrained(self.plan), int(self.lengths[np.unique(self.owners[examples])].sum())
         descend(network, self.examples, examples, events, self.like)
         return network
@@ -123,6 +125,7 @@ class Fit:
         return self.network_from(everything) if held.mean() > 0.1 else network, bits  # a small corpus has none to spare
 
     def leave_out(self, group: Sequence[Versions], frozen_share: float) -> None:
+        """Gather examples from some pieces while they are out of the counts, then put them back."""
         for piece in group:
             self.count(piece, -1)
         for version in range(max(map(len, group))):
@@ -134,6 +137,7 @@ class Fit:
             self.count(piece, 1)
 
     def count(self, piece: Versions, sign: int) -> None:
+        """Add a piece to the long-term memory or, with a `sign` of -1, take it out."""
         plan, stamp = self.plan, next(self.stamps)
         for first, last in piece:
             self.table = self.table.with_room((last - first) * self.entries_an_event)
@@ -142,6 +146,7 @@ class Fit:
             )
 
     def fit_attention(self, spans: Sequence[Span]) -> None:
+        """Train the lag memory's weights on pieces drawn at random."""
         total, done = min(3 * sum(last - first for first, last in spans), MOST_PRACTICE), 0
         while done < total:
             first, last = spans[int(self.random.integers(len(spans)))]

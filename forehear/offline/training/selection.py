@@ -43,11 +43,15 @@ MOST_BYTES = 8 << 30
 
 
 class Score(NamedTuple):
+    """A system's cross-validated surprise, in bits."""
+
     bits: float  # an event
     pieces: Floats  # the mean of each
 
 
 class Selection(NamedTuple):
+    """The preset that was chosen, and its cross-validated surprise on the corpus that chose it."""
+
     preset: Preset
     bits_per_event: float
 
@@ -152,6 +156,8 @@ def _piece_bits(task: tuple[_Tested, Sequence[Trial]]) -> Floats:
 
 
 class Search:
+    """Predicts every fold once with each viewpoint of the `pool`, so that any system of them is quick to score."""
+
     def __init__(
         self, corpus: Corpus, preset: Preset, pool: Sequence[str], folds: int, executor: Executor = LOCAL
     ) -> None:
@@ -176,9 +182,11 @@ class Search:
             raise InputError("these viewpoints cannot predict what the preset asks for in this music")
 
     def complete(self, system: System) -> bool:
+        """Whether a system has a viewpoint for every target."""
         return all(any(name in own for name in system) for own in self._names)
 
     def scores(self, trials: Sequence[Trial], label: str) -> list[Score]:
+        """The score of each system under its way of combining. `label` names the progress bar."""
         folds = len(self._folds)
         places = list(product(range(0, len(trials), BATCH), range(folds)))
         tasks = [(self._folds[number], trials[first : first + BATCH]) for first, number in places]
@@ -222,6 +230,7 @@ class Search:
                 return system, score
 
     def biases(self, system: System) -> tuple[Combination, float]:
+        """The pair of `BIASES` that suits a system best, and its bits an event."""
         rules = [Combination(self._rule.geometric, float(a), float(b)) for a, b in product(BIASES, BIASES)]
         bits = [score.bits for score in self.scores([(system, rule) for rule in rules], "Biases")]
         return rules[int(np.argmin(bits))], min(bits)

@@ -30,6 +30,8 @@ _PAGE = 256  # frames at a time, which bounds the temporary arrays
 
 
 class Piano(NamedTuple):
+    """The sound of each key: its spectrum, and how its loudness goes from frame to frame."""
+
     spectra: Floats  # (KEYS, BINS), of unit length at the start
     envelopes: Floats  # (KEYS, LONGEST), with a peak of 1 at the start
 
@@ -83,6 +85,7 @@ def transcribe(heard: Floats, start: Piano, rounds: int = ROUNDS) -> tuple[list[
 
 
 def find_events(activations: Floats, envelopes: Floats) -> list[Strike]:
+    """The notes that best explain activations [frame, key], by Viterbi's search for each key."""
     strikes = []
     for key in range(KEYS):
         lengths, loudness = np.zeros(len(activations) + 1, np.int64), np.zeros(len(activations) + 1)
@@ -126,6 +129,7 @@ def update_activations(heard: Floats, spectra: Floats, activations: Floats, want
 
 
 def update_spectra(heard: Floats, activations: Floats, spectra: Floats, start: Floats) -> Floats:
+    """Spectra that fit the spectrogram better, by multiplicative steps with a pull towards `start`."""
     pull = SPECTRUM_PULL * len(heard)
     for _ in range(SPECTRUM_STEPS):
         slopes = np.zeros((2, KEYS, BINS), np.float32)

@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 
 class Played(NamedTuple):
+    """A note from `t` to `end` seconds, with MIDI's pitch and velocity."""
+
     t: float
     end: float
     pitch: int
@@ -40,6 +42,7 @@ class Played(NamedTuple):
 
 
 def transcribe(path: Path, out: Path, method: str, settings: Settings, *, force: bool = False) -> None:
+    """Write the notes of a recording or take as a MIDI file. `method` is "network" or "piano"."""
     protect(out, TRANSCRIPTION, [path], settings, force=force)
     source = recording(path)
     if source.medium != "audio":
@@ -66,6 +69,7 @@ def by_network(source: Source, settings: Settings) -> list[Played]:
 
 
 def by_piano_model(source: Source, settings: Settings, rounds: int = piano.ROUNDS) -> list[Played]:
+    """The notes that the unsupervised model finds, after so many `rounds` of learning the piano."""
     if source.end > 60 * PIANO_MINUTES:
         raise InputError(f"{source.name}: the piano method takes up to {PIANO_MINUTES} minutes; use the network")
     resample = Resample()
@@ -90,6 +94,7 @@ def _centred(samples: Floats) -> Floats:
 
 
 def to_midi(notes: Sequence[Played]) -> bytes:
+    """The content of a MIDI file that plays the notes, to the millisecond."""
     changes = []
     for t, end, pitch, velocity in notes:
         first = round(t * TICKS)

@@ -53,6 +53,7 @@ class Bars:
         self.close()
 
     def ending(self, text: str) -> None:
+        """Start a numbered ending such as `1.` or `1,2.` at the open bar."""
         turns = [int(digit) for digit in re.findall("[1-9]", text)]
         if not self.repeats:
             raise InputError("an ending needs a repeat sign (:|)")
@@ -61,6 +62,7 @@ class Bars:
         self.bar.ending, self.turns = turns[0], turns[-1] + 1 if len(turns) > 1 else 2
 
     def sign(self, sign: Sign) -> None:
+        """Take any sign but a bar line or a count."""
         kind, text, _ = sign
         written = self.bar if self.tokens or self.copies or not self.bars else self.bars[-1]
         if kind == "chord":
@@ -94,12 +96,14 @@ class Bars:
             self.bar.segno = True
 
     def chord(self, text: str) -> None:
+        """Add a chord, as it is written, to the open bar."""
         if text == "x":
             raise InputError("x may mean a repeat or no chord; write % or N.C.")
         self.tokens.append(transposed(self.notation.symbol(text, self.key), self.transposition))
         self.last_chord = text
 
     def bar_line(self, sign: str, empty: bool) -> None:
+        """Close the open bar, and obey the line's repeat dots. `empty` makes a bar even of nothing."""
         self.close(even_if_empty=empty and bool(self.bars))
         if sign.startswith((":", "𝄇")):
             if not self.bars:
@@ -110,6 +114,7 @@ class Bars:
         self.bar.section |= sign.strip(":") in ("||", "‖", "𝄁") and bool(self.bars)
 
     def close(self, even_if_empty: bool = False) -> None:
+        """Add the open bar to `bars`, with its chords sharing it evenly, and open the next."""
         chords = self.tokens[::2]
         if len(self.tokens) == 2 * self.dashes + 1 and HOLD not in chords and self.length not in (1.5, 3):
             self.tokens = chords  # the dash in `| C - G |` only parts the chords, unless the bar has three beats

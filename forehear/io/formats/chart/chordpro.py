@@ -32,6 +32,7 @@ def songs(text: str) -> Iterator[tuple[int, str]]:
 
 
 def rows(song: str, first: int) -> Iterator[Row]:
+    """A song's lines with their directives obeyed. `first` is the number of its first line in the file."""
     reader = _Reader()
     song = re.sub(r"\\u(?!d[89a-f]|00[01])([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), song, flags=re.IGNORECASE)
     for count, line in enumerate(_MARKUP.sub("", song).split("\n"), first):

@@ -18,6 +18,7 @@ _FINGERING = re.compile(
 
 
 def without_paperwork(rows: Iterable[Row]) -> list[Row]:
+    """The rows without tablature, fingerings, tunings, strumming patterns and ruled lines."""
     kept: list[Row] = []
     for row in rows:
         if row.kind != "text":

@@ -21,6 +21,7 @@ _LETTERS = re.compile(r"(?:[A-Z][0-9]?'*)+")
 
 
 def require_length(bars: int) -> None:
+    """Raise `InputError` if a chart has more bars than the limit."""
     if bars > MOST_BARS:
         raise InputError(f"the chart is longer than {MOST_BARS:,} bars")
 
@@ -36,6 +37,8 @@ def names_of(label: str) -> list[str]:
 
 @dataclass
 class Section:
+    """A run of bars under one label, such as `Verse 2`. It answers to `names`, and is played `times` times."""
+
     label: str = ""
     line: int = 0
     declared: bool = False  # by a ChordPro environment

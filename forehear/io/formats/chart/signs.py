@@ -50,6 +50,8 @@ _JOINED_COUNT = re.compile(r"(?<=[\w#)])(?=[x×][0-9]{1,2}(?!\w))")
 
 
 class Sign(NamedTuple):
+    """One token of a line of music."""
+
     kind: str  # the name of its group in the pattern
     text: str
     gap: str = " "  # what lies between it and the sign before
@@ -73,14 +75,17 @@ def has_lyrics(rows: list[Row]) -> bool:
 
 
 def times_of(count: re.Match[str]) -> int:
+    """How often a match of `COUNT` says to play. One with no number, such as `(repeat)`, means twice."""
     return int(count["times"] or count["times_first"] or 2)
 
 
 def chords_in(signs: list[Sign]) -> list[str]:
+    """The words that stand where chords do, whether or not they can be read."""
     return [sign.text for sign in signs if sign.kind == "chord"]
 
 
 def is_barred(signs: list[Sign]) -> bool:
+    """Whether a line has any bar line or repeat sign."""
     return any(sign.kind == "bar" for sign in signs)
 
 
@@ -95,6 +100,7 @@ def _stroked(word: str, family: Family) -> list[str]:
 
 
 def signs_of(line: str, family: Family) -> list[Sign]:
+    """A line's tokens, without remarks such as `(slowly)`."""
     line = _REMARK.sub(lambda found: " " * _is_remark(found, family) or found[0], line)
     line = _JOINED_COUNT.sub(" ", _ORNAMENT.sub("", ADVICE.sub(" ", line).replace("->", " "))).strip()
     signs, end = [], 0

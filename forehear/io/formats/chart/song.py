@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class Song:
+    """Goes through a song's rows once, keeping the key, tempo and section that hold at each."""
+
     def __init__(self, name: str, rows: list[Row], notation: Notation) -> None:
         self.name, self.rows, self.notation = name, rows, notation
         music = [row.signs for row in rows if row.kind == "music"]
@@ -42,6 +44,7 @@ class Song:
         self.silent: list[Section] = []
 
     def piece(self) -> Piece:
+        """The song as it is played, with repeats and form unfolded. Call it once."""
         # Degrees need their key even where it is given at the foot of the page.
         for row in [row for row in self.rows if (row.kind, row.text) == ("field", "key") and row.value][:1] + self.rows:
             with within(f"line {row.line}"):
@@ -64,6 +67,7 @@ class Song:
         return piece_of(self.name, bars, key, bpm)
 
     def row(self, row: Row) -> None:
+        """Take the next row, of any kind."""
         if row.kind == "music":
             self.music(row)
         elif row.kind == "field":
@@ -78,6 +82,7 @@ class Song:
                 self.start(Section())
 
     def music(self, row: Row) -> None:
+        """Add a line's bars. A count on a line of its own repeats the stanza or section."""
         written = self.written
         if row.signs and all(sign.kind == "count" for sign in row.signs):
             if len(written.bars) == self.first and self.section.label:  # under a section's name
@@ -96,6 +101,7 @@ class Song:
             self.stanza = written.uncounted
 
     def field(self, row: Row) -> None:
+        """Obey a field such as `Key: G`, from this bar on."""
         name, value, written = row.text, row.value, self.written
         if name == "transpose":
             step = re.fullmatch(r"([+-]?[0-9]{1,2})[sf#b]?", value)
@@ -120,6 +126,7 @@ class Song:
             self.section.shift = self.shift
 
     def tempo(self, value: str, line: int) -> None:
+        """Change to a tempo such as `96 bpm` or `♩. = 60`. One in words alone changes nothing."""
         if digits := re.search(r"(?<![0-9/])[0-9]++(?:[.,][0-9]+)?(?!/[248]\b)", value):
             beat = next((length for sign, length in _BEATS.items() if sign in value.lower() and "=" in value), 1)
             bpm = number(digits[0], "the tempo") * beat
@@ -131,6 +138,7 @@ class Song:
 
     @property
     def shift(self) -> int:
+        """Semitones by which chords now lie above what is written."""
         key = self.written.key
         return self.written.transposition + (key[0] if key and self.notation.numerals else 0)
 

@@ -23,6 +23,8 @@ def _is_stroke(cell: list[Sign], place: int) -> bool:
 
 
 class Strokes:
+    """Learns from all the `lines` of a chart what its strokes mean, and then settles each line's."""
+
     def __init__(self, lines: Iterable[list[Sign]], notation: Notation) -> None:
         self.notation = notation
         self.sizes: set[int] = set()  # of the bars in which a stroke can only be a beat

@@ -13,6 +13,7 @@ _OFTEN_CHORDS = re.compile(r"[aei]|[aeh]m|[ae]s|d[ei]s|d[oó]m?|r[eé]|mim?|f[a�
 
 
 def is_word(word: str) -> bool:
+    """Whether something that reads as a chord is also a word that is sung, such as `Am` or `La`."""
     return bool(SELDOM_CHORDS.fullmatch(word) or _OFTEN_CHORDS.fullmatch(word))
 
 
