@@ -2,7 +2,7 @@
 
 python -m scripts.bench.features DATA
 
-Prints the table of docs/speed.md. Python is a second call in a warm process and the command line includes start-up,
+docs/figures.md has an excerpt. Python is a second call in a warm process and the command line includes start-up,
 both by the clock. Live is the processor time of `replay`, sped up, with its start-up and its broker.
 """
 

@@ -1,4 +1,4 @@
-"""Prints the accuracy tables of docs/accuracy.md: python -m scripts.measure.published DATA [TABLE...]."""
+"""Prints the figures of prediction in docs/figures.md: python -m scripts.measure.published DATA [TABLE...]."""
 
 import json
 import sys
