@@ -131,19 +131,19 @@ def test_every_setting_is_in_the_reference():
     assert not [key for key in keys if f"`{key}`" not in page]
 
 
-def test_commands_have_the_options_that_are_shown(capsys):
+def test_commands_have_the_options_that_are_shown(capfd):
     lines = [line for page in MANUAL for text in fenced(page, "sh") for line in text.splitlines()]
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("forehear ")]
     assert commands
     for _, name, *words in commands:
         invoke(name, "--help")
-        known = re.findall(r"-[\w-]+", capsys.readouterr().out)
+        known = re.findall(r"-[\w-]+", capfd.readouterr().out)
         assert not [word for word in words if word.startswith("-") and word not in known], name
 
 
-def test_the_table_in_the_guide_is_what_analyze_prints(capsys):
+def test_the_table_in_the_guide_is_what_analyze_prints(capfd):
     invoke("analyze", ROOT / "examples/turnaround.txt")
-    printed = capsys.readouterr().out.splitlines()
+    printed = capfd.readouterr().out.splitlines()
     shown = fenced(ROOT / "docs/guides/files.md", "text")[0].splitlines()
     assert not [line for line in shown if line not in printed]
 
