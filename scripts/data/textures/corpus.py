@@ -1,60 +1,83 @@
-"""The training music: made-up performances and real arrangements, some of them misheard as from audio."""
+"""The training music: made-up performances and real ones, varied, and some misheard as from audio."""
 
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from random import Random
 
-from forehear.adapters.midi.keyboard import Keyboard
-from forehear.config.playing import MidiSettings
-from forehear.offline.training.labeller import read_labelled
-from forehear.signals import KeyDown, KeyUp
-from scripts.data.textures.performance import Performance, Played, compose, mishear, perform
+import numpy as np
 
-SHARES = {"arranged": 26, "classical": 19, "hymn": 11, "pop": 6, "jazz": 17, "exercise": 36}
-MISHEARD = 0.15
-EXCERPT = 70  # seconds
+from scripts.data.textures import harmony, real
+from scripts.data.textures.performance import Performance, compose, mishear, perform
+
+MISHEARD = 0.13
+EXCERPT = 90  # seconds
 
 
-def arrangement(path: Path) -> Performance:
-    signals, chords = read_labelled(path)
-    keyboard, notes, sounding = Keyboard(MidiSettings()), [], {}
-    for key in (key for signal in signals for key in keyboard.feed(signal)):
-        if isinstance(key, KeyDown):
-            sounding[key.pitch] = Played(key.t, key.t, key.pitch, key.velocity)
-            notes.append(sounding[key.pitch])
-        elif isinstance(key, KeyUp):
-            sounding[key.pitch].end = key.t
-    return Performance(notes, [], chords)
-
-
-def arrangements(data: Path) -> tuple[list[Performance], list[Performance]]:
-    """POP909-CL's piano arrangements: those to train on, and every twentieth, which is kept back."""
-    pieces = [arrangement(path) for path in sorted((data / "train/harmony/pop909cl").glob("*.mid"))]
-    return [piece for n, piece in enumerate(pieces) if n % 20], pieces[::20]
-
-
-def excerpt(rng: Random, whole: Performance) -> Performance:
-    """Part of an arrangement, at another tempo and perhaps with its dynamics flattened."""
-    first = rng.choice([start for start, _, _ in whole.chords if start < whole.chords[-1][1] - EXCERPT / 2] or [0])
-    rate, contrast = rng.uniform(0.85, 1.2), rng.choice([1, 1, 1, 0.5, 0])
+def excerpt(rng: Random, whole: Performance, lengths: tuple[float, float] = (0.85, 1.2)) -> Performance:
+    """Part of a piece, at another tempo and perhaps with its dynamics flattened."""
+    starts = [start for start, _, _ in whole.chords if start < whole.chords[-1][1] - EXCERPT / 2]
+    first = rng.choice(starts) if starts and rng.random() < 0.6 else whole.notes[0].start
+    rate, contrast = rng.uniform(*lengths), rng.choice([1, 1, 1, 0.5, 0])
     notes = [
-        Played((n.start - first) * rate, (n.end - first) * rate, n.pitch, 80 + (n.velocity - 80) * contrast, n.melody)
-        for n in whole.notes
-        if -0.02 < n.start - first < EXCERPT
+        replace(n, velocity=80 + (n.velocity - 80) * contrast) for n in whole.notes if -0.02 < n.start - first < EXCERPT
     ]
-    chords = [
-        ((a - first) * rate, (b - first) * rate, label) for a, b, label in whole.chords if 0 <= a - first < EXCERPT
-    ]
-    return Performance(notes, [], chords) if notes else excerpt(rng, whole)
+    part = replace(whole, notes=notes, pedal=[span for span in whole.pedal if 0 < span[0] - first < EXCERPT])
+    part = replace(part, chords=[chord for chord in whole.chords if chord[1] > first and chord[0] < first + EXCERPT])
+    return part.warped(lambda t: (t - first + 0.02) * rate) if notes else excerpt(rng, whole, lengths)
 
 
-def performances(seed: int, data: Path, arranged: list[Performance]) -> Iterator[tuple[str, Performance]]:
-    rng = Random(seed)
-    while True:
-        (style,) = rng.choices(list(SHARES), list(SHARES.values()))
-        if style == "arranged":
-            played = excerpt(rng, rng.choice(arranged))
-            played = perform(rng, played, pedal=0.6) if rng.random() < 0.3 else played
-        else:
-            played = compose(rng, style, data)
-        yield style, mishear(rng, played) if rng.random() < MISHEARD * (style != "exercise") else played
+def thinned(rng: Random, piece: Performance) -> Performance:
+    """With some of the inner notes left out or cut short, and the whole moved up or down the keyboard."""
+    left_out, longest, shift = rng.choice([0, 0, 0.2, 0.5]), rng.choice([9, 9, 9, 0.5, 0.25]), rng.randint(-3, 7)
+    together: dict[int, list[int]] = {}
+    for note in piece.notes:
+        together.setdefault(round(note.start * 50), []).append(note.pitch)
+    notes = []
+    for note in piece.notes:
+        pitches = together[round(note.start * 50)]
+        top, inner = note.pitch == max(pitches) >= 64, min(pitches) < note.pitch < max(pitches)
+        if not inner or rng.random() >= left_out:
+            end = note.end if top else min(note.end, note.start + longest)
+            notes.append(replace(note, end=end, pitch=note.pitch + shift, melody=top, velocity=note.velocity + 8 * top))
+    chords = [(a, b, (symbol + 12 * shift) % 144) for a, b, symbol in piece.chords]
+    return replace(
+        piece, notes=notes, chords=chords, keys=[(a, b, k // 12 * 12 + (k + shift) % 12) for a, b, k in piece.keys]
+    )
+
+
+@cache
+def _progressions(data: Path) -> list[tuple[int, list[harmony.Harmony]]]:
+    return [real.progression(piece, harmony.PLAIN, basses=True) for piece in real.timed(data, "lieder")]
+
+
+def _with_band(rng: Random, solo: Performance, data: Path) -> Performance:
+    """A real jazz solo over a made-up accompaniment to its chords."""
+    beats, chords = real.progression(
+        solo, {kind: [rng.choice(own)] for kind, own in harmony.JAZZ.items()}, basses=False
+    )
+    if len(chords) < 4:
+        return performance(rng, "solo", data)
+    band = compose(rng, "band", data, (beats, chords))
+    times = [t for t in solo.beats if not solo.downbeats or t >= solo.downbeats[0]]
+    band = band.warped(lambda t: np.interp(t, np.arange(len(times)) * band.beats[1], times))
+    lift = 12 * (np.median([note.pitch for note in solo.notes]) < 64)
+    return replace(band, notes=band.notes + [replace(n, pitch=n.pitch + lift, melody=True) for n in solo.notes])
+
+
+def performance(rng: Random, style: str, data: Path) -> Performance:
+    if style == "arranged":
+        played = excerpt(rng, rng.choice(real.arrangements(data)))
+        played = perform(rng, played, pedal=0.6) if rng.random() < 0.2 else played
+    elif style == "pop909":
+        played = excerpt(rng, rng.choice(real.timed(data, style)))
+    elif style == "lieder":
+        played = thinned(rng, excerpt(rng, rng.choice(real.timed(data, style)), (0.5, 1.3)))
+        played = perform(rng, played, pedal=0.5) if rng.random() < 0.7 else played
+    elif style == "analysed":
+        played = compose(rng, "classical", data, rng.choice(_progressions(data)))
+    elif style == "solo":
+        played = _with_band(rng, rng.choice(real.timed(data, "weimar")), data)
+    else:
+        played = compose(rng, style, data)
+    return mishear(rng, played) if rng.random() < MISHEARD * (style != "exercise") else played

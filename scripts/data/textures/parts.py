@@ -87,7 +87,11 @@ def melody(manner: Manner, chords: Chords, centre: int, *, jazz: bool = False, r
         rng.choice("----36cccc8" if jazz else "----36c8"),
     )
     now, pitch, direction, resolve, tones = starts[0], centre, 1, False, []
+    # A bar that starts from the same seed has the same rhythm and much the same shape: a motif.
+    motifs, bar = [rng.random() for _ in range(rng.choice([1, 2, 3, 50]))], -1
     while now < end - 1e-6:
+        if bar != (bar := int((now + 1e-6) // manner.beats)):
+            rng = Random(manner.rng.choice(motifs) if manner.rng.random() < 0.8 else manner.rng.random())
         if rests and rng.random() < rests:
             now, resolve = now + rng.choice([1, 1, 1, 2, 4]), False
             continue
@@ -205,6 +209,36 @@ def bass_line(manner: Manner, chords: Chords) -> Iterator[Tone]:
                 "third": [bass, above(bass + 3, chord.tones)],
             }
             yield from strike(start, start + lasts * (min(start + unit, chord.end) - start), pitches.get(shape, [bass]))
+
+
+def afterbeats(manner: Manner, chords: Chords) -> Iterator[Tone]:
+    """A short bass note or none on the beat, and then the chord's other notes, together or in turn."""
+    rng = manner.rng
+    unit, period = rng.choice([manner.unit, 1 / manner.division]), rng.choice([1, 1, 2, manner.beats])
+    broken, silent, lasts = rng.random() < 0.5, rng.random() < 0.3, rng.choice([1, 1, period / unit])
+    for chord in chords:
+        upper = close(chord, manner.middle + rng.choice([0, 2]))[: rng.choice([2, 3, 4])]
+        for n, start in enumerate(grid(chord, unit)):
+            place = n % max(round(period / unit), 2)
+            if place:
+                yield from strike(start, start + unit, [upper[(place - 1) % len(upper)]] if broken else upper)
+            elif not silent or n == 0:
+                yield Tone(start, min(start + lasts * unit, chord.end), above(manner.low, [chord.bass]))
+
+
+def punctuating(manner: Manner, chords: Chords) -> Iterator[Tone]:
+    """One short chord or octave at each change, and then a rest."""
+    rng = manner.rng
+    thick = rng.random() < 0.6
+    for chord in chords:
+        bass = above(manner.low + 3 * thick, [chord.bass])
+        pitches = {bass, *close(chord, bass + 1)[: rng.choice([1, 2, 3])]} if thick else {bass, bass + 12}
+        yield from strike(chord.start, min(chord.start + rng.choice([0.4, 0.9]), chord.end), sorted(pitches))
+
+
+def inner_voice(manner: Manner, chords: Chords) -> Iterator[Tone]:
+    """Counterpoint in the middle of the keyboard."""
+    return (Tone(tone.start, tone.end, tone.pitch) for tone in melody(manner, chords, manner.middle + 7) if tone.melody)
 
 
 def running(manner: Manner, chords: Chords) -> Iterator[Tone]:
@@ -343,7 +377,20 @@ def exercise(manner: Manner, chords: Chords) -> Iterator[Tone]:
     """Each chord alone, in close or open position, struck or rolled. No chord is a cluster or a glissando."""
     rng = manner.rng
     lag, lasts = rng.choice([0] * 7 + [0.03, 0.08, 0.2, 0.5]), min(rng.uniform(0.6, 1.4), 1)
+    held: list[Tone] = []
     for chord in chords:
+        if (
+            held and held[0].pitch % 12 == chord.root and chord.type != "NC" and rng.random() < 0.7
+        ):  # fingers stay on the notes that are kept
+            kept = [tone for tone in held if tone.pitch % 12 in chord.tones]
+            if new := set(chord.tones) - {tone.pitch % 12 for tone in kept}:
+                for tone in kept:
+                    tone.end = chord.start + lasts * (chord.end - chord.start)
+                added = strike(chord.start, kept[0].end, [above(held[-1].pitch - 6, [tone]) for tone in sorted(new)])
+                held = kept + added
+                yield from added
+                continue
+        held = []
         end = chord.start + lasts * (chord.end - chord.start)
         bass = above(rng.choice([36, 43, 48, 55, 60]), [chord.bass])
         if chord.type == "NC":
@@ -366,7 +413,8 @@ def exercise(manner: Manner, chords: Chords) -> Iterator[Tone]:
         if chord.type in ("7", "min7") and chord.bass == chord.root and rng.random() < 0.2:
             upper = [pitch for pitch in upper if pitch % 12 != chord.tones[2]]
         step = min(lag, (end - chord.start) / 7)
-        yield from (Tone(chord.start + n * step, end, pitch) for n, pitch in enumerate([bass, *upper]))
+        held = [Tone(chord.start + n * step, end, pitch) for n, pitch in enumerate([bass, *upper])]
+        yield from held
 
 
 Part = Callable[[Manner, Chords], Iterable[Tone]]

@@ -1,6 +1,6 @@
 """Whole performances: parts put together, then played with rubato, pedal and slips, or misheard as from audio."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -19,7 +19,8 @@ STYLES: dict[str, tuple[tuple[float, float], list[list[Part]]]] = {
         [[parts.broken]] * 5
         + [[parts.blocks]] * 4
         + [[parts.bass_line]] * 4
-        + [[parts.stride], [parts.running], []] * 2,
+        + [[parts.stride], [parts.running], [parts.afterbeats], [parts.punctuating], []] * 2
+        + [[parts.bass_line, parts.inner_voice], [parts.running, parts.inner_voice], [parts.hymn], [parts.rippling]],
     ),
     "hymn": ((0.5, 1.1), [[parts.hymn]]),
     "pop": (
@@ -32,6 +33,7 @@ STYLES: dict[str, tuple[tuple[float, float], list[list[Part]]]] = {
         + [[parts.spread]] * 3
         + [[parts.comping], [parts.stride], [parts.shells], [parts.rippling]],
     ),
+    "band": ((0.4, 0.5), [[parts.walking, parts.comping]] * 2 + [[parts.spread], [parts.comping], [parts.shells]]),
     "exercise": ((0.3, 0.9), [[parts.exercise]]),
 }
 
@@ -51,6 +53,22 @@ class Performance:
     pedal: list[tuple[float, float]]  # down, up
     chords: list[tuple[float, float, int]]  # start, end, symbol
     transcribed: bool = False
+    keys: Sequence[tuple[float, float, int]] = ()  # start, end, 12 * minor + tonic
+    beats: Sequence[float] = ()
+    downbeats: Sequence[float] = ()
+
+    def warped(self, warp: Callable[[np.ndarray], np.ndarray]) -> "Performance":
+        """With every time put through `warp`."""
+
+        def times(values: Sequence) -> list:
+            return warp(np.array(values, float)).tolist()
+
+        def spans(rows: Sequence[tuple]) -> list[tuple]:
+            return [(*span, *row[2:]) for span, row in zip(times([row[:2] for row in rows]), rows, strict=True)]
+
+        notes = [Played(*row) for row in spans([(n.start, n.end, n.pitch, n.velocity, n.melody) for n in self.notes])]
+        labels = spans(self.chords), self.transcribed, spans(self.keys), times(self.beats), times(self.downbeats)
+        return Performance(notes, spans(self.pedal), *labels)
 
     def midi(self) -> list[Midi]:
         rows = [
@@ -66,14 +84,14 @@ class Performance:
         return [Midi(t, data) for t, _, data in sorted(rows)]
 
 
-def compose(rng: Random, style: str, data: Path) -> Performance:
-    """`data` is the folder that holds `train/chords`."""
+def compose(rng: Random, style: str, data: Path, given: tuple[int, Chords] | None = None) -> Performance:
+    """`data` is the folder that holds `train/chords`. `given` is a number of beats to the bar, and a progression."""
     beats, beat = (
-        rng.choice([4, 4, 4, 3, 2] if style in ("classical", "hymn") else [4] * 7 + [3]),
+        rng.choice([4, 4, 3, 3, 2, 2] if style in ("classical", "hymn") else [4] * 7 + [3]),
         rng.uniform(*STYLES[style][0]),
     )
-    chords = _progression(rng, style, beats, data / "train/chords")
-    division = 3 if rng.random() < (0.7 if style == "jazz" else 0.2) else 2
+    beats, chords = given or (beats, _progression(rng, style, beats, data / "train/chords"))
+    division = 3 if rng.random() < (0.7 if style in ("jazz", "band") else 0.2) else 2
     unit = 1 / division / (2 if beat / division > 0.17 else 1)
     tones: list[Tone] = []
     lift = rng.choice([0, 0, 3, 6]) if style == "classical" else 0
@@ -82,7 +100,7 @@ def compose(rng: Random, style: str, data: Path) -> Performance:
         manner = Manner(rng, beats, division, unit, low, rng.randint(50, 57) + lift // 2)
         accompaniment = rng.choice(STYLES[style][1])
         tones += [tone for part in accompaniment for tone in part(manner, passage)]
-        if style not in ("hymn", "exercise") and (
+        if style not in ("hymn", "exercise", "band") and (
             not accompaniment or rng.random() < (0.93 if style == "classical" else 0.7)
         ):
             line = parts.melody(manner, passage, rng.randint(70, 78) + lift // 2, jazz=style == "jazz")
@@ -91,8 +109,11 @@ def compose(rng: Random, style: str, data: Path) -> Performance:
     loudness, lead = rng.uniform(45, 85), rng.choice([0, 8, 15, 25])
     notes = [Played(beat * t.start, beat * t.end, t.pitch, loudness + lead * t.melody, t.melody) for t in tones]
     labels = [(beat * chord.start, beat * chord.end, chord_index(chord.root, chord.type)) for chord in chords]
-    written = Performance(_tied(notes) if rng.random() < 0.15 else notes, [], labels)
-    exact = rng.random() < {"hymn": 0.5, "exercise": 0.3}.get(style, 0.08)
+    keys = [(beat * chord.start, beat * chord.end, chord.key) for chord in chords]
+    pulse = (beat * np.arange(chords[-1].end)).tolist() if style != "exercise" else []
+    notes = _tied(notes) if rng.random() < 0.15 else notes
+    written = Performance(notes, [], labels, keys=keys, beats=pulse, downbeats=pulse[::beats])
+    exact = rng.random() < {"hymn": 0.5, "exercise": 0.3, "band": 1}.get(style, 0.08)
     return written if exact else perform(rng, written, pedal=0.15 if style in ("hymn", "exercise") else 0.45)
 
 
@@ -111,13 +132,15 @@ def _tied(notes: list[Played]) -> list[Played]:
 
 
 def _progression(rng: Random, style: str, beats: int, folder: Path) -> Chords:
+    if style in ("exercise", "pop") and rng.random() < 0.2:
+        return harmony.loop(rng, beats)
     if style == "exercise" and rng.random() < 0.75:
         return harmony.at_random(rng, beats)
     if style == "jazz" or (style == "exercise" and rng.random() < 0.5):
         return harmony.from_corpus(rng, folder / "jazz_irb.jsonl", beats, jazz=True)
     if style in ("classical", "hymn") and rng.random() < 0.9:
         return harmony.tonal(rng, beats, hymn=style == "hymn")
-    name = rng.choice(["billboard", "billboard", "pop909cl", "jazz_irb"])
+    name = rng.choice(["billboard", "billboard", "billboard", "jazz_irb"])
     return harmony.from_corpus(rng, folder / f"{name}.jsonl", 2 if style == "hymn" else beats, jazz=False)
 
 
@@ -134,13 +157,13 @@ def perform(rng: Random, written: Performance, *, pedal: float) -> Performance:
     knots = np.arange(0, max(note.end for note in written.notes) + 4, 1.0)
     rubato = rng.choice([0.01, 0.05, 0.15]) * np.array([rng.gauss(0, 1) for _ in knots])
     times = np.cumsum(np.exp(rubato + rng.uniform(-0.15, 0.15)))
-    spans = np.interp([(note.start, note.end) for note in written.notes], knots, times).tolist()
-    changes = np.interp([chord[:2] for chord in written.chords], knots, times).tolist()
+    timed = written.warped(lambda t: np.interp(t, knots, times))
     jitter, touch, lead = rng.choice([0.003, 0.007, 0.012]), rng.uniform(2, 10), rng.choice([0, 0.01, 0.03])
     legato = min(rng.uniform(0.5, 1.3), 1), min(rng.uniform(0.65, 1.2), 1)
     overlap = rng.choice([0, 0.01, 0.04, 0.08])
     notes = []
-    for note, (start, end) in zip(written.notes, spans, strict=True):
+    for note in timed.notes:
+        start, end = note.start, note.end
         onset = start + rng.gauss(0, jitter) - lead * note.melody
         length = max((end - start) * legato[note.melody] + rng.gauss(overlap, 0.025), 0.035)
         luck = rng.random()
@@ -149,12 +172,11 @@ def perform(rng: Random, written: Performance, *, pedal: float) -> Performance:
     presses: list[tuple[float, float]] = []
     if rng.random() < pedal:
         share, late = rng.choice([0.3, 0.7, 1]), rng.uniform(0, 0.09)
-        for start, end in changes:
+        for start, end, _ in timed.chords:
             if end - start > 0.25 and rng.random() < share:
                 down = presses.pop()[0] if presses and rng.random() < 0.05 else start + late + 0.1
                 presses.append((down, end + late if rng.random() < 0.5 + share / 2 else (start + end) / 2 + 0.1))
-    chords = [(start, end, chord[2]) for (start, end), chord in zip(changes, written.chords, strict=True)]
-    return Performance(notes, presses, chords)
+    return replace(timed, notes=notes, pedal=presses or timed.pedal)
 
 
 def mishear(rng: Random, played: Performance) -> Performance:
@@ -173,4 +195,4 @@ def mishear(rng: Random, played: Performance) -> Performance:
             notes.append(
                 Played(start, start + length * rng.uniform(0.3, 1), pitch, note.velocity * rng.uniform(0.5, 1))
             )
-    return Performance(notes, [], played.chords, transcribed=True)
+    return replace(played, notes=notes, pedal=[], transcribed=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.data.textures.corpus import arrangement
 from scripts.data.textures.performance import Performance
+from scripts.data.textures.real import arrangement
 
 
 def with_melodies(data: Path, folder: Path, every: int = 1) -> Iterator[Performance]:
