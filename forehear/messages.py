@@ -53,6 +53,39 @@ class Event(Message):
     pitch: int | None = None
     timing_surprise: float | None = None
     distribution: list[float] | None = None
+    rank: float | None = None  # this and `expected` are always sent, but old takes lack them
+    expected: list[tuple[str, float]] | None = None
+    key: str | None = None
+    name: str | None = None
+    numeral: str | None = None
+    tension: float | None = None
+    echo: float | None = None
+    echo_shift: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Guess(Message):
+    """The likeliest chord, told at once while its event must wait. The next guess or event replaces it."""
+
+    kind: ClassVar[str] = "guess"
+    symbol: str
+    name: str
+    confidence: float
+    surprise: float
+    level: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Colour(Message):
+    """A new name for the chord of the event `seq`, as from C to Cmaj7 or C/E."""
+
+    kind: ClassVar[str] = "colour"
+    seq: int
+    name: str
+    pitches: tuple[int, ...]
+    bass: int
+    colour_surprise: float
+    tension: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -121,4 +154,7 @@ class Mark(Message):
     text: str | None = None
 
 
-_FIELDS = {kind.kind: [field.name for field in fields(kind)] for kind in (Event, Labels, Chunk, Word, HeardNote, Mark)}
+KINDS: dict[str, type[Message]] = {
+    kind.kind: kind for kind in (Event, Guess, Colour, Labels, Chunk, Word, HeardNote, Mark)
+}
+_FIELDS = {name: [field.name for field in fields(kind)] for name, kind in KINDS.items()}

@@ -34,6 +34,11 @@ class Alphabet:
     def __len__(self) -> int:
         return len(self.heights)
 
+    @property
+    def tonal(self) -> bool:
+        """Whether its symbols have a pitch, and so a key."""
+        return bool(self.heights.max() >= 0)
+
     def transposed(self, semitones: Table) -> Table:
         """[symbol, shift]: the symbol moved by each of `semitones`, or the alphabet's length if that leaves it."""
         symbols = np.arange(len(self))[:, None]

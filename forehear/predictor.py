@@ -5,15 +5,17 @@ from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
 
+from forehear.adapters.key.finder import KeyFinder
 from forehear.config.settings import PredictorSettings, Settings
-from forehear.engine.online import UNTIMED, OnlinePredictor, Timing
+from forehear.engine.online import OnlinePredictor
 from forehear.engine.scored import Prediction
 from forehear.engine.style import Style
+from forehear.engine.timing import UNTIMED, Timing
 from forehear.errors import InputError
 from forehear.io.store.styles import load_style
 from forehear.jit import Floats
-from forehear.models import FOLDER
-from forehear.modes import MODES
+from forehear.models import FOLDER, model
+from forehear.modes import ALPHABETS, MODES
 from forehear.signals import Bar
 from forehear.symbols import NAMES, Mode
 
@@ -54,6 +56,20 @@ class Predictor(OnlinePredictor):
     'G:7'
     """
 
+    def __init__(self, style: Style, budget: int, *, learning: bool = True) -> None:
+        super().__init__(style, budget, learning=learning)
+        self._keys = KeyFinder(model("key-finder")) if ALPHABETS[self.mode].tonal else None
+
+    def new_piece(self) -> None:
+        super().new_piece()
+        if self._keys:
+            self._keys.reset()
+
+    def warm(self) -> None:
+        super().warm()
+        if self._keys:
+            self._keys.warm()
+
     @classmethod
     def load(cls, style: str | os.PathLike[str] = "chords", *, learning: bool = True) -> "Predictor":
         """With a shipped style by name, or a style file. Its kernels are ready when this returns."""
@@ -67,7 +83,9 @@ class Predictor(OnlinePredictor):
         `symbol` is a chord in any usual spelling, a MIDI pitch or a note's name, or a class of syllable. `t` is its
         onset in seconds. `bar` is its position in the bar and the bar's length, both in quarter notes.
         """
-        return self.score(self._index(symbol), _timing(t, bar) or UNTIMED)
+        index, timing = self._index(symbol), _timing(t, bar) or UNTIMED
+        key = self._keys.hear(index, self.mode == "melody", timing.onset) if self._keys else None
+        return self.score(index, timing, key=key)
 
     def predict(self, t: float | None = None, bar: tuple[float, float] | None = None) -> dict[str, float]:
         """The probability of every symbol coming next, at this time if one is given."""

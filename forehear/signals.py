@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forehear.music.chords import Harmony
 from forehear.symbols import chord_index
 
 Action = Literal["piece", "learn", "style", "metre", "downbeat", "marker", "gap"]
@@ -35,6 +36,14 @@ class Written(NamedTuple):
     duration: float
     ioi: float | None  # since the note before
     phrase_start: bool | None
+
+
+class Doubt(NamedTuple):
+    """What else an event may have been. Its probability is `unchanged`, plus each symbol's times its weight."""
+
+    symbols: tuple[int, ...]
+    weights: tuple[float, ...]
+    unchanged: float = 0.0  # the chance that nothing new happened at all
 
 
 @dataclass(slots=True)
@@ -129,11 +138,30 @@ class Chord(Heard):
     confidence: float | None = None
     colour_surprise: float | None = None
     held: bool | None = None
+    harmony: Harmony | None = None  # with the tensions and the bass that the type hides
+    heard_key: Key | None = None  # as the playing shows it once this chord is heard; `key` is one that was stated
+    doubt: Doubt | None = None
 
     @property
     def symbol(self) -> int:
         """Its index in `NAMES["chords"]`."""
         return chord_index(self.root, self.type)
+
+
+@dataclass(slots=True)
+class Proposal(Heard):
+    """The likeliest chord while none is decided. If it is the chord last decided, it withdraws the one before."""
+
+    chord: Chord
+
+
+@dataclass(slots=True)
+class Recolouring(Heard):
+    """The latest chord took another name, and kept its symbol."""
+
+    harmony: Harmony
+    pitches: tuple[int, ...]
+    colour_surprise: float
 
 
 @dataclass(slots=True)
@@ -145,6 +173,9 @@ class Note(Heard):
     key: Key | None = None
     velocity: float | None = None
     written: Written | None = None
+    confidence: float | None = None
+    heard_key: Key | None = None
+    doubt: Doubt | None = None
 
     @property
     def symbol(self) -> int:

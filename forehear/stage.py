@@ -32,6 +32,9 @@ class Stage:
         """Input ended at `time`: say all that is pending."""
         return ()
 
+    def anticipate(self, bits: Any) -> None:
+        """All that flows backwards: after each event, how much likelier the piece so far makes each next symbol."""
+
     def warm(self) -> None:
         """Compile or load every kernel that the stage may call, leaving its state as it is."""
 

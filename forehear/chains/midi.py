@@ -6,7 +6,7 @@ import numpy as np
 
 from forehear import models
 from forehear.adapters.chords.colour import Colour
-from forehear.adapters.chords.labeller import Labeller, untrained
+from forehear.adapters.chords.labeller import LABELLER_VERSION, Labeller, untrained
 from forehear.adapters.chords.perceptron import Perceptron
 from forehear.adapters.chords.recogniser import LONGEST_REST, Recogniser
 from forehear.adapters.midi.keyboard import Keyboard
@@ -16,6 +16,7 @@ from forehear.adapters.midi.strikes import Strikes
 from forehear.config.settings import Settings
 from forehear.errors import InputError
 from forehear.io.store import stored
+from forehear.nn.network import Model
 from forehear.stage import Stage
 from forehear.symbols import Mode
 
@@ -40,11 +41,13 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
     return [Strikes(transcribed=transcribed), chords, Metre(settings.metre)]
 
 
-def load_labeller(path: Path) -> Perceptron:
+def load_labeller(path: Path) -> tuple[Perceptron, Model]:
     """The weights of a user's chord labeller. Raises `InputError` if the file is not a usable one."""
-    arrays = stored.load(path.expanduser(), "labeller").arrays
+    arrays, facts = stored.load(path.expanduser(), "labeller", LABELLER_VERSION)
     for name, blank in untrained()._asdict().items():
         part = arrays.get(name)
         if part is None or (part.shape, part.dtype) != (blank.shape, blank.dtype) or not np.abs(part).max() < 1e6:
             raise InputError(f"{path}: this labeller's {name} weights are missing or unusable")
-    return Perceptron(*(arrays[name] for name in Perceptron._fields))
+    # A labeller leans on the scores of the network that it was trained on, so each released network is kept.
+    network = "chord-network" if facts.get("network") == LABELLER_VERSION else "chord-network-1"
+    return Perceptron(*(arrays[name] for name in Perceptron._fields)), models.model(network)

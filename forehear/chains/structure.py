@@ -1,9 +1,11 @@
 """From scored events to `event`, `labels` and `chunk` messages."""
 
 from forehear import models
+from forehear.adapters.key.finder import KeyFinder
 from forehear.config.settings import Settings
 from forehear.engine.structure.phrasing import Phrasing
 from forehear.engine.structure.stage import MusicStructure, SpeechStructure
+from forehear.modes import ALPHABETS
 from forehear.stage import Stage
 from forehear.symbols import Mode
 
@@ -14,3 +16,8 @@ def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
         return [SpeechStructure(settings.chunks, stream)]
     phrasing = Phrasing(mode, models.model(f"phrasing_{mode}"))
     return [MusicStructure(settings.labels, settings.chunks, mode, stream, phrasing, settings.predictor.silence_after)]
+
+
+def key_finder(settings: Settings, mode: Mode) -> list[KeyFinder]:
+    """For the modes that have a key: the stage that finds it where the playing has not shown it."""
+    return [KeyFinder(models.model("key-finder"), settings.predictor.piece_after)] if ALPHABETS[mode].tonal else []

@@ -8,8 +8,20 @@ from numpy.typing import NDArray
 from forehear.errors import InputError
 from forehear.symbols import Mode
 
-COLUMNS = ("piece_start", "symbol", "onset", "position", "bar_length", "tonic", "minor", "duration", "ioi", "phrase")
-PIECE_START, SYMBOL, ONSET, POSITION, BAR_LENGTH, TONIC, MINOR, DURATION, IOI, PHRASE = range(len(COLUMNS))
+COLUMNS = (
+    "piece_start",
+    "symbol",
+    "onset",
+    "position",
+    "bar_length",
+    "tonic",
+    "minor",
+    "duration",
+    "ioi",
+    "phrase",
+    "weight",
+)
+PIECE_START, SYMBOL, ONSET, POSITION, BAR_LENGTH, TONIC, MINOR, DURATION, IOI, PHRASE, WEIGHT = range(len(COLUMNS))
 
 
 @dataclass(frozen=True)
@@ -17,7 +29,8 @@ class Memory:
     """The events themselves, oldest first, so that any style and any later release can learn them again.
 
     `events` has a row for each event and the `COLUMNS` above, with -1 for what was unknown. The onset is in
-    seconds and other times in quarter notes. The last three columns are known only for written music.
+    seconds and other times in quarter notes. The duration, the inter-onset interval and the phrase are known
+    only for written music. The weight, up to 1, is how surely a played event was heard.
     `heard` counts the events that a stream has added since it began, of which the earliest may be gone from `events`.
     """
 
@@ -38,6 +51,11 @@ class Memory:
 MOST_QUARTERS = 1024
 
 
+def widened(events: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A stored table with every column, since version 1 had no weights."""
+    return np.c_[events, np.full(len(events), -1.0)] if events.shape[1:] == (WEIGHT,) else events
+
+
 def check_events(events: NDArray[np.floating], symbols: int) -> None:
     """Kernels index tables by these values unchecked, so whatever comes from a file passes here first."""
     if events.ndim != 2 or events.shape[1] != len(COLUMNS) or not np.isfinite(events).all():
@@ -47,6 +65,7 @@ def check_events(events: NDArray[np.floating], symbols: int) -> None:
         "a symbol": np.isin(events[:, SYMBOL], np.arange(symbols)),
         "a key": (tonic == -1) | (np.isin(tonic, np.arange(12)) & np.isin(events[:, MINOR], (0, 1))),
         "a place in the bar": (position < 0) | ((length > 0) & (np.maximum(position, length) <= MOST_QUARTERS)),
+        "a weight": events[:, WEIGHT] <= 1,
         "the first event": events[:1, PIECE_START] == 1,
     }
     for what, right in sound.items():

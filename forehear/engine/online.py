@@ -1,66 +1,29 @@
 """A style following one stream of events: score, learn, look ahead."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from forehear.engine import memory
-from forehear.engine.idyom.combine import BOTH
-from forehear.engine.memory import COLUMNS, MOST_QUARTERS, Memory, check_events
+from forehear.engine.idyom.combine import BOTH, LTM
+from forehear.engine.memory import COLUMNS, Memory, check_events
 from forehear.engine.mixer.lag_memory import WINDOW
+from forehear.engine.rank import Rank
 from forehear.engine.scored import Prediction
 from forehear.engine.style import Style
+from forehear.engine.timing import UNTIMED, Timing
 from forehear.engine.viewpoints.context import FIELDS, Rows, fill_contexts
 from forehear.errors import InputError, UnusableMemory
 from forehear.jit import Floats, Ints, f32, fixed, lean_kernel
 from forehear.nn.fastmath import exp2
-from forehear.signals import Bar, Key, Written
+from forehear.signals import Doubt, Key
 from forehear.symbols import NAMES, Mode
 
 LIKELIEST = 5
 HALF_LEVEL = 1.5  # times the style's usual surprise. Played music runs above the charts that styles learn from.
+MOST_USUAL = 2.5  # bits; a style that is more surprised than this would never reach a trigger
 SYMBOL, STRIDE = FIELDS.index("symbol"), FIELDS.index("stride")
 _fill_contexts = fixed(fill_contexts)
-
-
-class Timing(NamedTuple):
-    """The columns of a `Memory` that follow the symbol."""
-
-    onset: float = -1.0
-    position: float = -1.0
-    bar_length: float = -1.0
-    tonic: float = -1.0
-    minor: float = -1.0
-    duration: float = -1.0
-    ioi: float = -1.0
-    phrase: float = -1.0
-
-    @classmethod
-    def of(cls, onset: float | None, bar: Bar | None, key: Key | None, written: Written | None = None) -> "Timing":
-        """From an onset in seconds and whatever else is known. Raises `InputError` for a value out of range."""
-        if onset is not None and not 0 <= onset < math.inf:
-            raise InputError(f"an onset must be a number of seconds from 0 up, not {onset}")
-        if bar and not (0 <= bar[0] <= MOST_QUARTERS and 0 < bar[1] <= MOST_QUARTERS):
-            raise InputError(
-                f"a position and a bar's length are in quarter notes, from 0 to {MOST_QUARTERS}; not {bar}"
-            )
-        if key and (key[0] not in range(12) or key[1] not in (False, True)):
-            raise InputError(f"a key is a tonic from 0 to 11 and whether it is minor, not {key}")
-        lengths = [-1.0 if value is None else value for value in written] if written else ()
-        return cls(-1.0 if onset is None else onset, *(bar or (-1.0, -1.0)), *(key or (-1.0, -1.0)), *lengths)
-
-    def following(self, before: "Timing") -> "Timing":
-        """A guess at the timing of the next event: as far from this one as this was from the one before."""
-        onset, position = self.onset, self.position
-        if before.onset >= 0 and onset >= 0:
-            onset += max(onset - before.onset, 0.0)
-        if position >= 0:
-            position = (2 * position - before.position) % self.bar_length if before.position >= 0 else 0.0
-        return Timing(onset, position, *self[2:-1], min(self.phrase, 0.0))
-
-
-UNTIMED = Timing()
 
 
 @lean_kernel
@@ -89,6 +52,7 @@ class _Track:
     def __init__(self, style: Style, budget: int) -> None:
         self.vocabulary, self.system = style.vocabulary, style.system(budget)
         self.rows, self.n = Rows.empty(4 * WINDOW), 0
+        self._weights = self.rows.named["weight"]
         self._event = np.zeros((1, len(COLUMNS)))
         self.begin_piece()
 
@@ -97,15 +61,15 @@ class _Track:
         self.opening = True
 
     def place(self, timing: Timing) -> None:
-        self._event[0] = (self.opening, 0, *timing)
+        self._event[0] = (self.opening, 0, *timing, 1)
         _fill_contexts(self.vocabulary, self.rows, self.n, self._event)
 
     def expect(self) -> Floats:
         return self.system.expect(self.rows, self.n)
 
-    def hear(self, symbol: int, lasting: bool) -> None:
+    def hear(self, symbol: int, lasting: bool, weight: float = 1.0) -> None:
         cells = self.rows.cells
-        cells[self.n, SYMBOL] = symbol
+        cells[self.n, SYMBOL], self._weights[self.n] = symbol, weight
         self.system.hear(self.rows, self.n, lasting)
         self.n, self.opening = self.n + 1, False
         if self.n == len(cells):
@@ -125,6 +89,8 @@ class OnlinePredictor:
         self._reads_onsets = style.vocabulary.timed or style.preset.ppm.decay is not None
         self._best, self._odds = np.zeros(LIKELIEST, np.int64), np.zeros(LIKELIEST)
         self._log, self._logged, self._broken = np.zeros((2 * budget, len(COLUMNS))), 0, True
+        self._rank = Rank()
+        self._heard_key: Key | None = None
         self._remembered = 0  # of the logged events
         self._last = self._ahead = UNTIMED
         self._expected: Timing | None = None  # what `_logs` and `_entropy` were worked out for
@@ -134,7 +100,7 @@ class OnlinePredictor:
         for track in filter(None, (self._track, self._rhythm)):
             track.begin_piece()
         self._last = self._ahead = UNTIMED
-        self._expected, self._broken = None, True
+        self._expected, self._broken, self._heard_key = None, True, None
 
     def warm(self) -> None:
         """Compile or load every kernel that scoring may call."""
@@ -157,20 +123,63 @@ class OnlinePredictor:
         probabilities = np.exp2(self._logs[BOTH], dtype=float)
         return probabilities / probabilities.sum()
 
-    def score(self, symbol: int, timing: Timing) -> Prediction:
-        """Score an event, then learn it."""
+    def score(
+        self, symbol: int, timing: Timing, doubt: Doubt | None = None, weight: float = 1.0, key: Key | None = None
+    ) -> Prediction:
+        """Score an event, then learn it with this `weight`. `key` is the one heard in the playing, up to its end."""
+        timing = self._in_heard_key(timing)
         self._expect(timing)
-        entropy = self._entropy
-        stm, ltm, both = map(abs, self._logs[:, symbol].tolist())
-        before, timing_surprise = self._last, self._hear(symbol, timing, scoring=True)
-        self._ahead = timing.following(before)
+        entropy, expected = self._entropy, self._likeliest()
+        stm, ltm, surprise = self._surprises(symbol, doubt)
+        before, timing_surprise = self._last, self._hear(symbol, timing, weight, scoring=True)
+        self._heard_key = key
+        self._ahead = self._in_heard_key(timing.following(before))
         self._expect(self._ahead)
-        names, level = self._names, 1 - 2 ** (-both / (HALF_LEVEL * self.style.usual_surprise))
-        likeliest = [(names[n], p) for n, p in zip(self._best.tolist(), self._odds.tolist(), strict=True)]
-        everything = self.distribution().tolist() if self._distribution else None
+        level = self._level(surprise)
         return Prediction(
-            names[symbol], both, entropy, stm, ltm, level, likeliest, self._entropy, timing_surprise, everything
+            symbol=self._names[symbol],
+            surprise=surprise,
+            entropy=entropy,
+            stm_surprise=stm,
+            ltm_surprise=ltm,
+            level=level,
+            next=self._likeliest(),
+            next_entropy=self._entropy,
+            rank=self._rank.step(surprise, level),
+            expected=expected,
+            key=key or (Key(int(timing.tonic), bool(timing.minor)) if timing.tonic >= 0 else None),
+            timing_surprise=timing_surprise,
+            distribution=self.distribution().tolist() if self._distribution else None,
         )
+
+    def appraise(self, symbol: int, doubt: Doubt | None) -> tuple[float, float]:
+        """The surprise and the level that an event would have if it came when it is expected. Nothing is learned."""
+        self._expect(self._ahead)
+        surprise = self._surprises(symbol, doubt)[BOTH]
+        return surprise, self._level(surprise)
+
+    def familiarity(self) -> Floats:
+        """For each symbol, the bits by which this piece makes it likelier to come next than the style alone does."""
+        self._expect(self._ahead)
+        return self._logs[BOTH] - self._logs[LTM]
+
+    def _surprises(self, symbol: int, doubt: Doubt | None) -> list[float]:
+        """To the short-term memory, to the long-term one, and to both."""
+        if doubt is None:
+            return [abs(bits) for bits in self._logs[:, symbol].tolist()]
+        chances = np.exp2(self._logs.take(doubt.symbols, axis=1)) @ doubt.weights
+        return [max(-math.log2(chance + doubt.unchanged), 0.0) for chance in chances.tolist()]
+
+    def _level(self, surprise: float) -> float:
+        return 1 - 2 ** (-surprise / (HALF_LEVEL * min(self.style.usual_surprise, MOST_USUAL)))
+
+    def _likeliest(self) -> list[tuple[str, float]]:
+        return [(self._names[n], p) for n, p in zip(self._best.tolist(), self._odds.tolist(), strict=True)]
+
+    def _in_heard_key(self, timing: Timing) -> Timing:
+        if self._heard_key is None or self.style.own_key:
+            return timing
+        return timing._replace(tonic=self._heard_key.tonic, minor=self._heard_key.minor)
 
     def memory(self) -> Memory:
         """A copy of what the long-term memory has learned live."""
@@ -188,11 +197,11 @@ class OnlinePredictor:
         except InputError as error:
             raise UnusableMemory(f"this memory is damaged: {error}") from None
         logged, learning, self.learning = self._logged, self.learning, True
-        for opening, symbol, *columns in past.latest(len(self._log) // 2).events.tolist():
+        for opening, symbol, *columns, weight in past.latest(len(self._log) // 2).events.tolist():
             if opening:
                 self.new_piece()
             self._track.place(timing := Timing(*columns))
-            self._hear(int(symbol), timing, scoring=False)
+            self._hear(int(symbol), timing, abs(weight), scoring=False)
         self.learning, self._remembered = learning, self._remembered + self._logged - logged
         self.new_piece()
 
@@ -203,7 +212,7 @@ class OnlinePredictor:
             self._logs, self._expected = self._track.expect(), wanted
             self._entropy = _summarise(self._logs, self._best, self._odds)
 
-    def _hear(self, symbol: int, timing: Timing, scoring: bool) -> float | None:
+    def _hear(self, symbol: int, timing: Timing, weight: float, scoring: bool) -> float | None:
         """Learn the event that the track has been placed for. Gives the surprise of its timing, if that has any."""
         track, rhythm, bits = self._track, self._rhythm, None
         if rhythm and (stride := int(track.rows.cells[track.n, STRIDE])) >= 0:
@@ -211,9 +220,9 @@ class OnlinePredictor:
             if scoring:
                 bits = max(-float(rhythm.expect()[BOTH, stride]), 0.0)
             rhythm.hear(stride, self.learning)
-        track.hear(symbol, self.learning)
+        track.hear(symbol, self.learning, weight)
         if self.learning:
-            self._log[self._logged % len(self._log)] = (self._broken, symbol, *timing)
+            self._log[self._logged % len(self._log)] = (self._broken, symbol, *timing, weight)
             self._logged += 1
         self._last, self._expected, self._broken = timing, None, not self.learning
         return bits

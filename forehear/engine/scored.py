@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from forehear.signals import Chord, Note, Syllable
+from forehear.signals import Chord, Key, Note, Syllable
 
 
 @dataclass(slots=True)
@@ -17,6 +17,9 @@ class Prediction:
     level: float
     next: list[tuple[str, float]]
     next_entropy: float
+    rank: float
+    expected: list[tuple[str, float]]
+    key: Key | None  # once this event is heard
     timing_surprise: float | None = None
     distribution: list[float] | None = None
 
@@ -33,3 +36,16 @@ class Scored:
     def t_known(self) -> float:
         """The stream time at which the event was decided, by which a chain orders it."""
         return self.event.t_known
+
+
+@dataclass(slots=True)
+class Guessed:
+    """A chord that is not decided yet, and the surprise that it would be."""
+
+    chord: Chord
+    surprise: float
+    level: float
+
+    @property
+    def t_known(self) -> float:
+        return self.chord.t_known

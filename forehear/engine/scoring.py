@@ -1,18 +1,19 @@
 """The stage that scores events, obeys controls and marks silences."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from forehear.config.settings import PredictorSettings
 from forehear.engine.memory import Memory
-from forehear.engine.online import OnlinePredictor, Timing
-from forehear.engine.scored import Scored
+from forehear.engine.online import OnlinePredictor
+from forehear.engine.scored import Guessed, Scored
 from forehear.engine.style import Style
+from forehear.engine.timing import Timing
 from forehear.errors import InputError
 from forehear.messages import Mark
 from forehear.modes import MODES
-from forehear.signals import Chord, Control, Note, Sound, Syllable
+from forehear.signals import Chord, Control, Note, Proposal, Sound, Syllable
 from forehear.stage import Items, Stage
 from forehear.symbols import NAMES
 
@@ -20,11 +21,17 @@ What = Literal["silence", "piece", "gap", "marker"]
 
 
 class Scoring(Stage):
-    """The first of `styles` is the one to start with."""
+    """The first of `styles` is the one to start with. `ears` are earlier stages, which learn what to expect."""
 
     def __init__(
-        self, styles: Mapping[str, Style], settings: PredictorSettings, stream: str, memory: Memory | None
+        self,
+        styles: Mapping[str, Style],
+        settings: PredictorSettings,
+        stream: str,
+        memory: Memory | None,
+        ears: Sequence[Stage] = (),
     ) -> None:
+        self._ears = [stage.anticipate for stage in ears if type(stage).anticipate is not Stage.anticipate]
         self._styles, self._settings, self._stream = styles, settings, stream
         self.style, first = next(iter(styles.items()))
         self._predictor = OnlinePredictor(
@@ -48,6 +55,8 @@ class Scoring(Stage):
     def feed(self, item: Any) -> Items:
         if isinstance(item, self._event):
             return (self._score(item),)
+        if isinstance(item, Proposal):
+            return (Guessed(item.chord, *self._predictor.appraise(item.chord.symbol, item.chord.doubt)),)
         if isinstance(item, Sound):
             self._quiet_since = math.inf if item.on else min(self._quiet_since, item.t)
             self._wait(item.t_known)
@@ -73,10 +82,14 @@ class Scoring(Stage):
         if not 0 <= (symbol := event.symbol) < self._symbols:
             raise InputError(f"{self._stream}: {event} is out of range")
         if isinstance(event, Syllable):
-            timing = Timing.of(max(event.t, 0.0), None, None)
+            prediction = self._predictor.score(symbol, Timing.of(max(event.t, 0.0), None, None))
         else:
             timing = Timing.of(max(event.t, 0.0), event.bar, event.key, getattr(event, "written", None))
-        scored = Scored(self._seq, event, self._predictor.score(symbol, timing))
+            weight = 1.0 if event.doubt is None else event.confidence
+            prediction = self._predictor.score(symbol, timing, event.doubt, weight, event.heard_key)
+        for anticipate in self._ears:
+            anticipate(self._predictor.familiarity())
+        scored = Scored(self._seq, event, prediction)
         self._seq += 1
         if len(self._owed) < 2:
             self._owed = [(self._settings.silence_after, "silence"), (self._settings.piece_after, "piece")]

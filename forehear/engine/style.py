@@ -40,11 +40,12 @@ class Style:
     learned: Mixer | Floats
     usual_surprise: float  # the mean, for pieces that it had not heard
     rhythm: "Style | None" = None  # behind `timing_surprise`
+    own_key: bool = False  # whether it keeps to its own estimate of the key, as those of the first release do
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """What is needed to work out the context of each event in this style."""
-        return vocabulary_of(self.preset, self.alphabets, self.profile)
+        return Vocabulary.of(self.preset.mode, self.alphabets, self.profile, not (self.own_key and self.preset.mixer))
 
     def system(self, budget: int) -> System:
         """Fresh memories for one stream, which keep up to twice `budget` events learned live."""
@@ -78,8 +79,3 @@ class Style:
             automaton.end(memories.pools[LTM])
             trained.append((design, memories))
         return trained
-
-
-def vocabulary_of(preset: Preset, alphabets: Alphabets, profile: Floats) -> Vocabulary:
-    """A mixer meant for the stage always estimates the key, as it did in training. IDyOM takes the one stated."""
-    return Vocabulary.of(preset.mode, alphabets, profile, stated_key=preset.mixer is None)

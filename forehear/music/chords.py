@@ -9,10 +9,19 @@ class Tones(NamedTuple):
 
     essential: tuple[int, ...]  # what the type stands for; any other note is a tension
     usual: tuple[int, ...]  # what to expect of a chord that is known only by its type
+    named: tuple[int, ...]  # what such a chord's name says
+
+
+class Harmony(NamedTuple):
+    """A chord as a lead sheet would have it. The root and the bass are pitch classes."""
+
+    root: int
+    tones: frozenset[int]  # semitones above the root; the bass need not be one
+    bass: int
 
 
 def _plain(*tones: int) -> Tones:
-    return Tones(tones, tones)
+    return Tones(tones, tones, tones)
 
 
 CHORD_TONES = {
@@ -25,9 +34,9 @@ CHORD_TONES = {
     "halfdim": _plain(0, 3, 6, 10),
     "min#5": _plain(0, 3, 8),
     "aug": _plain(0, 4, 8),
-    "alt": Tones((0, 4, 8, 10), (0, 4, 10)),  # its fifth is altered either way
-    "sus": Tones((0, 7), (0, 5, 7)),
-    "special": Tones((0,), (0, 7)),
+    "alt": Tones((0, 4, 8, 10), (0, 4, 10), (0, 4, 8, 10)),  # its fifth is altered either way
+    "sus": Tones((0, 7), (0, 5, 7), (0, 5, 7)),
+    "special": Tones((0,), (0, 7), (0,)),
 }
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from forehear.config.preset import load_preset
-from forehear.engine.online import OnlinePredictor, Timing
+from forehear.engine.online import OnlinePredictor
+from forehear.engine.timing import Timing
 from forehear.offline.corpus import Corpus, events_of, read_pieces
 from forehear.offline.training.style import train
 

@@ -10,7 +10,7 @@ from scripts.train.job import Job
 
 # In an order in which each finds what it builds on.
 MODELS = (
-    *("chord-network", "leading-voice", "transcriber", "solo", "piano"),
+    *("chord-network", "leading-voice", "key-finder", "transcriber", "solo", "piano"),
     *("speech-frames", "speech-tagger", "styles", "phrasing"),
 )
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from scripts.data import syllables
+from scripts.data import progressions, syllables
 from scripts.train.job import Job
 
 FEWEST_PIECES = 4  # that must share a count for it to be kept
@@ -13,6 +13,7 @@ def train(job: Job) -> None:
     billboard, pop909, jazz = (
         job.data / f"train/chords/{name}.jsonl" for name in ("billboard", "pop909cl", "jazz_irb")
     )
+    pop909 = progressions.without_bars(pop909, job.work / "pop909.jsonl")
     syllables.write_corpus(job.data, spoken := job.work / "syllables.jsonl")
     corpora = {
         "chords": [billboard, pop909, jazz],

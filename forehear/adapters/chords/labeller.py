@@ -5,16 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from forehear.adapters.chords.carpediem import CarpeDiem
-from forehear.adapters.chords.network import KEPT, LABELS, ChordNetwork
+from forehear.adapters.chords.network import KEPT, LABELS, LOG2_E, ChordNetwork
 from forehear.adapters.chords.perceptron import Observed, Perceptron
 from forehear.adapters.midi import strikes
 from forehear.adapters.midi.strikes import Step
-from forehear.jit import Floats, Ints
+from forehear.jit import Floats, Ints, f32, fixed, lean_kernel
+from forehear.nn.fastmath import exp2, log2
 from forehear.nn.network import Model
 from forehear.symbols import NO_CHORD
 
 # In nats. A new chord must be this much likelier than the old one, which keeps near ties from flickering.
 CHANGE_COST = 1.0
+LABELLER_VERSION = 2  # of the file; it goes up with each released network
 LOG_SCALE = 10  # brings log probabilities to the size of the other features
 
 _NOTES = [strikes.STRUCK, strikes.HELD, strikes.LOWEST_HELD]
@@ -22,24 +24,50 @@ _STILL = np.zeros((LABELS, LABELS), np.float32)
 _CHANGES = np.full(KEPT + 1, -CHANGE_COST, np.float32)
 
 
+@fixed
+@lean_kernel
+def _add_prior(rows: Floats, prior: Floats) -> None:
+    for row in range(len(rows)):
+        total = f32(0)
+        for label in range(LABELS):
+            rows[row, label] += prior[label]
+            total += exp2(LOG2_E * rows[row, label])
+        for label in range(LABELS):
+            rows[row, label] -= log2(total) / LOG2_E
+
+
 class Labeller:
     """Decodes the network's scores, or a perceptron's if the user has trained one on top of them."""
 
-    def __init__(self, model: Model, perceptron: Perceptron | None = None) -> None:
-        self._model, self._perceptron = model, perceptron
-        self._network = ChordNetwork(model)
-        self._decoder = CarpeDiem(perceptron.horizontal() if perceptron else _STILL)
-        self.hear = self._network.hear
+    def __init__(self, model: Model, own: tuple[Perceptron, Model] | None = None) -> None:
+        """`own` is a user's perceptron, with the network that it was trained on."""
+        self._model, self._own = model, own
+        self._perceptron = own[0] if own else None
+        self._shipped = ChordNetwork(model)
+        self.network = ChordNetwork(own[1]) if own and own[1] is not model else self._shipped
+        self._decoder = CarpeDiem(own[0].horizontal() if own else _STILL)
 
-    def weigh(self, latest: Sequence[Step], current: int | None) -> tuple[Ints, Floats]:
-        """The best chords for the latest steps after the chord `current`, and the log probabilities of all chords."""
-        scores, changes = self._network.look_back(len(latest)), _CHANGES
+    def hear(self, step: Step) -> Floats:
+        """Take in a step, and give the log odds of the keys."""
+        self._shipped.hear(step)
+        if self.network is not self._shipped:
+            self.network.hear(step)
+        return self._shipped.keys
+
+    def weigh(self, latest: Sequence[Step], current: int | None, prior: Floats | None = None) -> tuple[Ints, Floats]:
+        """The best chords for the latest steps after the chord `current`, and the log probabilities of all chords.
+
+        `prior` is added to the network's scores, and not to a user's, whose labeller is to name as it was taught.
+        """
+        scores, changes = self.network.look_back(len(latest)), _CHANGES
         rows = scores[1:]
         if self._perceptron:
             observed = observe(latest, rows)
             rows[:] = self._perceptron.scores(observed)
             rows -= np.logaddexp.reduce(rows, axis=1, keepdims=True)
             changes = np.insert(observed.of_change @ self._perceptron.change, 0, 0)
+        elif prior is not None:
+            _add_prior(rows, prior)
         if current is None:
             return self._decoder.decode(rows, changes[1:]), rows
         scores[0] = -1e9
@@ -48,9 +76,9 @@ class Labeller:
 
     def warm(self) -> None:
         """Compile or load the kernels, leaving this labeller's state as it is."""
-        spare, step = Labeller(self._model, self._perceptron), strikes.any_step()
+        spare, step = Labeller(self._model, self._own), strikes.any_step()
         spare.hear(step)
-        spare.weigh([step], None)
+        spare.weigh([step], None, _STILL[0])
 
 
 def observe(heard: Sequence[Step], scores: Floats) -> Observed:

@@ -70,6 +70,7 @@ class ChordNetwork:
         self._said = np.empty((KEPT, HEADS, LABELS), np.float32)
         self._scores = np.empty((KEPT + 1, LABELS), np.float32)
         self._latest = -1
+        self.keys: Floats = np.zeros(0, np.float32)  # at the latest step: log odds of each tonic, major then minor
 
     def hear(self, step: Step) -> None:
         """Run the network on one step. `look_back` gives the result."""
@@ -78,6 +79,11 @@ class ChordNetwork:
         self._latest += 1
         scores = self._network.run(np.concatenate((step.classes.ravel(), step.general))[None])
         _probabilities(scores[0], self._said[self._latest % KEPT])
+        self.keys = scores[0, 12 * 13 * HEADS :]
+
+    def stayed(self, back: int, chord: int) -> float:
+        """If `chord` sounded `back` steps before the latest, the chance that it did at the step before that too."""
+        return self._said.item((self._latest - back) % KEPT, STAYED, chord)
 
     def look_back(self, count: int) -> Floats:
         """A spare row, then the log probability of each chord at each of the last `count` steps, given all so far.

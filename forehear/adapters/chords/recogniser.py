@@ -1,13 +1,18 @@
 """Steps to chords: when to decide, and what to say."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from forehear.adapters.chords.colour import Colour
+from forehear.adapters.chords.doubt import K, doubt_of
 from forehear.adapters.chords.labeller import Labeller
+from forehear.adapters.chords.voicing import harmony_of
+from forehear.adapters.key.tracker import KeyTracker
 from forehear.adapters.midi.strikes import Step
-from forehear.music.chords import CHORD_TONES, chord_type
-from forehear.signals import Chord, Control, Release, Sound, Tick
+from forehear.jit import Floats
+from forehear.music.chords import CHORD_TONES, Harmony, chord_type
+from forehear.signals import Chord, Control, Proposal, Recolouring, Release, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 from forehear.symbols import NO_CHORD, TYPES, chord_parts
 
@@ -26,23 +31,37 @@ class Recogniser(Stage):
         self._current: int | None = None
         self._latest = 0.0  # the time of the last thing said
         self._quiet_since = self._rest = math.inf
+        self._keys = KeyTracker()
+        self._chord: Chord | None = None  # the last one decided, under its latest name
+        self._told: int | None = None  # that, or a guess since
+        self._prior: Floats | None = None
+
+    def anticipate(self, bits: Floats) -> None:
+        self._prior = K["alpha"] * bits.clip(-K["clip"], K["clip"])
+        if self._current is not None:
+            self._prior[self._current] = 0
 
     def feed(self, item: Any) -> Items:
         out: list[Any] = [item]
         if type(item) is Step:
-            self._labeller.hear(item)
+            if item.fresh:
+                self._keys.reset()
+                self._prior = None
+            self._keys.hear(item.t_known, self._labeller.hear(item))
             if not (item.struck or self._pending):
-                return ()
+                return self._recolour(item)
             self._pending.append(item)
             self._rests.append(self._rest)
             self._rest = math.inf
             out = self._decide(item.t_known, item.t_known)
+            out += () if self._pending or out else self._recolour(item)
         elif type(item) is Sound:
             self._rest = min(self._rest, self._quiet_since)
             self._quiet_since = math.inf if item.on else item.t
         elif type(item) is Chord:
             out = [*self._decide(item.t_known, math.inf), item]
-            self._current, self._latest = None, max(self._latest, item.t)
+            self._current = self._told = self._chord = None
+            self._latest = max(self._latest, item.t)
         elif type(item) is Control and item.action in ("gap", "piece"):
             out = [*self.close(item.t), item]
             if item.action == "piece":
@@ -66,6 +85,7 @@ class Recogniser(Stage):
 
     def warm(self) -> None:
         self._labeller.warm()
+        self._keys.warm()
 
     def _watch(self, now: float) -> None:
         if self._pending:
@@ -78,7 +98,7 @@ class Recogniser(Stage):
         steps = self._pending
         if not steps:
             return []
-        best, scores = self._labeller.weigh(steps, self._current)
+        best, scores = self._labeller.weigh(steps, self._current, self._prior)
         path, count = best.tolist(), len(steps)
         while count:
             step, symbol = steps[count - 1], path[count - 1]
@@ -94,37 +114,95 @@ class Recogniser(Stage):
                 if self._rests[n] <= steps[n].t:
                     out += self._release(self._rests[n], now)
                 same = next((later for later in range(n, len(steps)) if path[later] != path[n]), len(steps))
-                out.append(self._chord(path[n], steps[n:same], math.exp(scores[n, path[n]]), now))
+                chord = self._heard(path[n], steps[n:same], scores[n], len(steps) - 1 - n, now)
+                out.append(self._announce(chord))
         while count < len(steps) and not steps[count].struck:
             count += 1
+        out += self._guess(
+            steps[-1], path[-1] if count < len(steps) else self._current, scores[-1], count < len(steps), now
+        )
         del self._pending[:count], self._rests[:count]
         return out
 
-    def _chord(self, symbol: int, steps: list[Step], confidence: float, now: float) -> Chord:
-        """Its pitches are the keys down at its onset, and later notes that belong to it or are still held."""
+    def _heard(self, symbol: int, steps: list[Step], scores: Floats, back: int, now: float) -> Chord:
+        """The chord that began with the first of `steps`, which lies `back` steps before the latest and has `scores`.
+
+        Its pitches are the keys down at its onset, and later notes that belong to it or are still held.
+        """
         first, (root, kind) = steps[0], chord_parts(symbol)
         tones = CHORD_TONES[kind].essential if symbol != NO_CHORD else range(12)
         notes = {*first.struck, *(pitch for step in steps for pitch in step.struck if (pitch - root) % 12 in tones)}
         pitches = tuple(sorted(notes.union(steps[-1].held)))
-        self._current, self._latest = symbol, max(self._latest, first.t)
+        confidence, doubt = doubt_of(scores, symbol, self._current, self._labeller.network.stayed(back, symbol))
+        whole = any(step.chordal and len(step.held) == len(pitches) for step in steps)
         return Chord(
-            self._latest,
+            max(self._latest, first.t),
             now,
             root,
             kind,
             velocity=first.velocity,
             pitches=pitches,
             bass=pitches[0],
-            confidence=min(confidence, 1.0),
-            colour_surprise=self._colour.step(symbol, pitches, pitches[0]),
+            confidence=confidence,
             held=False,
+            harmony=None if symbol == NO_CHORD else harmony_of(symbol, pitches, whole=whole),
+            heard_key=self._keys.key,
+            doubt=doubt,
         )
+
+    def _announce(self, chord: Chord) -> Chord:
+        assert chord.pitches
+        chord.colour_surprise = self._colour.step(chord.symbol, chord.pitches, chord.pitches[0])
+        self._chord, self._latest, self._prior = chord, chord.t, None
+        self._current = self._told = chord.symbol
+        return chord
+
+    def _guess(self, step: Step, symbol: int | None, scores: Floats, undecided: bool, now: float) -> list[Proposal]:
+        """Tell the likeliest chord at the latest step, unless it has been told. A new name waits for a strike."""
+        if undecided and step.struck and now < step.t_known + INSTANT:
+            likeliest = int(scores.argmax())
+            symbol = likeliest if scores[likeliest] - scores[symbol] > K["eager"] else symbol
+            if symbol != self._told and self._told is not None and scores[symbol] - scores[self._told] < K["hold"]:
+                return []
+        elif symbol != self._current:
+            return []
+        if symbol is None or symbol == self._told:
+            return []
+        self._told = symbol
+        if symbol == self._current and self._chord:
+            confidence, doubt = doubt_of(scores, symbol, symbol, 0.0)
+            chord = replace(
+                self._chord, t=max(self._latest, step.struck_at), t_known=now, confidence=confidence, doubt=doubt
+            )
+        else:
+            chord = self._heard(symbol, [step], scores, 0, now)
+        return [Proposal(chord.t, now, chord)]
+
+    def _recolour(self, step: Step) -> list[Recolouring]:
+        """A chord's name is revised only when all that is held is plainly a chord."""
+        chord = self._chord
+        if not (step.chordal and chord and chord.harmony):
+            return []
+        pitches = tuple(sorted(step.held))
+        harmony = harmony_of(chord.symbol, pitches, whole=True)
+        if harmony == chord.harmony or not _spells(pitches, harmony):
+            return []
+        self._chord = replace(chord, harmony=harmony, pitches=pitches, bass=pitches[0])
+        t, surprise = max(self._latest, step.struck_at), self._colour.step(chord.symbol, pitches, pitches[0])
+        return [Recolouring(t, step.t_known, harmony, pitches, surprise)]
 
     def _release(self, t: float, now: float) -> list[Release]:
         if self._current is None:
             return []
-        self._current, self._latest = None, max(self._latest, t)
+        self._current = self._told = self._chord = None
+        self._latest = max(self._latest, t)
         return [Release(self._latest, now)]
+
+
+def _spells(pitches: tuple[int, ...], harmony: Harmony) -> bool:
+    """Whether these are the harmony's tones, but for its root or its fifth, and no others."""
+    heard = {(pitch - harmony.root) % 12 for pitch in pitches}
+    return harmony.tones - {0, 7} <= heard <= harmony.tones | {(harmony.bass - harmony.root) % 12}
 
 
 def _is_block(step: Step, symbol: int) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from forehear.adapters.midi.clock import QUARTER, QUAVER, SEMIQUAVER, TRIPLET, Clock, Place
 from forehear.config.playing import MetreSettings, parse_signature
 from forehear.music.midi import STOP
-from forehear.signals import Bar, Chord, Control, Midi, Note, Release, Sound, Tick
+from forehear.signals import Bar, Chord, Control, Midi, Note, Recolouring, Release, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 
 PUSHED = 10  # ticks: a swung quaver or a semiquaver ahead of the bar line, but not a whole quaver
@@ -48,6 +48,8 @@ class Metre(Stage):
                 return (replace(item, bar=Bar(place % tick.length / QUARTER, tick.length / QUARTER)),)
         elif kind is Chord:
             return self._place(item)
+        elif kind is Recolouring and self._chord:
+            self._chord = replace(self._chord, harmony=item.harmony, pitches=item.pitches, bass=item.pitches[0])
         elif kind is Release:
             out = self._repeat(item.t, item.t_known) if item.t > self._grace else []
             self._chord = None
@@ -87,7 +89,7 @@ class Metre(Stage):
             return []
         self._filled, self._line, self._latest = line.bar, None, max(self._latest, self._repeat_at)
         bar = Bar(0.0, line.length / QUARTER)
-        return [replace(chord, t=self._latest, t_known=now, bar=bar, colour_surprise=0.0, held=True)]
+        return [replace(chord, t=self._latest, t_known=now, bar=bar, colour_surprise=0.0, held=True, doubt=None)]
 
     def _place(self, chord: Chord) -> Items:
         out: list[Chord] = []

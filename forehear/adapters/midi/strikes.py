@@ -29,8 +29,12 @@ from forehear.stage import INSTANT, Items, Stage
     LASTED,
     RECENT,
     TONALITY,
-) = range(17)
-CLASS_FEATURES = TONALITY + 1
+    LONG_TONALITY,
+    BASS_HABIT,
+    TOP_HABIT,
+    LAST_BASS,
+) = range(21)
+CLASS_FEATURES = LAST_BASS + 1
 
 
 class General(NamedTuple):
@@ -47,6 +51,9 @@ class General(NamedTuple):
     floor: float  # where the bass has lately been
     complete: bool  # no more notes were on their way when the strike was closed
     transcribed: bool
+    since_bass: float
+    bass_on_time: float  # how nearly that equals the time between the last two bass notes
+    newness: float  # of the piece
 
 
 GENERAL_FEATURES = len(General._fields)
@@ -57,6 +64,8 @@ TRANSCRIBED_TOGETHER = 0.055, 0.08
 # That nothing follows a strike is evidence too, so the labeller listens again this long after it.
 PAUSES = 0.2, 0.44
 ROLL = 0.15  # the notes of a rolled chord come closer together than this
+LINE = 0.8  # one or two notes that are followed by more within this are part of a tune or a figure
+TUNE_FORGOTTEN = 2.0  # and this long after that, the playing is chords alone again
 STALE = 10.0  # a key down for longer may be stuck, and is no longer taken as the bass or the top
 AFRESH = 8.0  # after this long with nothing sounding, what came before is no guide
 SWAMPED = 24  # nor is it after more keys than this were down at once, which is not playing
@@ -73,6 +82,8 @@ class Step(Heard):
     held: tuple[int, ...]  # every key that is down
     velocity: float
     rolling: bool  # notes are piling up, so the chord may not be whole yet
+    chordal: bool  # what is held is a chord and nothing else, with no tune passing through it
+    struck_at: float  # the onset of the latest strike
     fresh: bool  # the first of a piece, or after a long silence or a gap
 
 
@@ -81,6 +92,7 @@ def describe(
     now: float,
     before: float,
     floor: float,
+    strikes: int,
     struck: Floats,
     lifted: Floats,
     ended: Floats,
@@ -120,12 +132,19 @@ def describe(
     if low_held >= 0:
         out[low_held % 12, LOWEST_HELD] = out[high_held % 12, HIGHEST_HELD] = 1
     fading, forgetting = math.exp((before - now) / 0.6), 0.04 if low_struck >= 0 else 0.0
+    new_bass = out[low_struck % 12, NEAR_FLOOR] if low_struck >= 0 else 0.0
+    slowly = max(1 / (strikes + 3), 0.005) if low_struck >= 0 else 0.0
     for n in range(12):
         recent = previous[n, RECENT] * fading
         tonality = previous[n, TONALITY] * (1 - forgetting) + 3 * forgetting * out[n, STRUCK]
         # Cut to zero, because arithmetic on numbers that have faded almost to nothing is very slow.
         out[n, RECENT] = max(recent if recent > 1e-3 else 0.0, out[n, STRUCK])
         out[n, TONALITY] = tonality if tonality > 1e-3 else 0.0
+        bass = out[n, LOWEST_STRUCK] * out[n, NEAR_FLOOR]
+        habits = (LONG_TONALITY, 3 * out[n, STRUCK]), (BASS_HABIT, 12 * bass), (TOP_HABIT, 6 * out[n, HIGHEST_STRUCK])
+        for habit, news in habits:
+            out[n, habit] = previous[n, habit] + slowly * (news + 1e-6 - previous[n, habit])
+        out[n, LAST_BASS] = previous[n, LAST_BASS] * (1 - new_bass) + bass + 1e-6
 
 
 class Strikes(Stage):
@@ -149,9 +168,11 @@ class Strikes(Stage):
         self._opened = self._before = self._quiet_since = LONG_AGO
         self._interval = self._earlier_interval = self._pace = 0.5
         self._floor, self._loudness = 60.0, 0.0
-        self._pauses = self._damped = 0
+        self._pauses = self._damped = self._strikes = 0
+        self._bass_at, self._bass_interval = LONG_AGO, 1.0
         self._complete = self._fresh = True
-        self._swamped = False
+        self._swamped = self._lone = False
+        self._struck_at = self._line_at = LONG_AGO
 
     def feed(self, item: Any) -> Items:
         if type(item) is KeyDown:
@@ -226,6 +247,7 @@ class Strikes(Stage):
             now,
             before,
             float(self._floor),
+            self._strikes,
             self._struck,
             self._lifted,
             self._ended,
@@ -233,6 +255,8 @@ class Strikes(Stage):
             self._classes,
             classes,
         )
+        self._strikes += bool(group)
+        since_bass = min(max(self._opened - self._bass_at, 0.05), 8.0)
         general = General(
             struck=bool(group),
             waited=0.0 if group else 2 * (now - self._opened),
@@ -245,13 +269,36 @@ class Strikes(Stage):
             floor=(self._floor - 48) / 12,
             complete=self._complete,
             transcribed=self._transcribed,
+            since_bass=math.log(since_bass) / 2,
+            bass_on_time=math.exp(-((4 * math.log(since_bass / self._bass_interval)) ** 2)),
+            newness=1 / (1 + self._strikes / 16),
         )
+        if group and struck[0] < self._floor + 4 - INSTANT and since_bass > 0.1 + INSTANT:
+            self._bass_at, self._bass_interval = self._opened, since_bass
         held = tuple(self._fingers)
         piling = self._interval < ROLL - INSTANT and all(
             pitch in self._fingers and pitch not in group for pitch in self._previous
         )
+        if group:
+            if self._lone and not piling and self._interval < LINE - INSTANT:
+                self._line_at = self._struck_at
+            self._struck_at, self._lone = onset, len(group) < 3 and not piling
+        settled = not self._lone if group else self._pauses == len(PAUSES) - 1
+        chordal = settled and len(held) > 2 and now - self._line_at > TUNE_FORGOTTEN - INSTANT
         rolling, self._previous = bool(group) and (piling or not self._complete), struck
-        step = Step(onset, now, classes, np.array(general, np.float32), struck, held, velocity, rolling, self._fresh)
+        step = Step(
+            onset,
+            now,
+            classes,
+            np.array(general, np.float32),
+            struck,
+            held,
+            velocity,
+            rolling,
+            chordal,
+            self._struck_at,
+            self._fresh,
+        )
         self._force.fill(0)
         self._classes, self._group, self._gathering, self._damped, self._fresh = classes, {}, math.inf, 0, False
         return step

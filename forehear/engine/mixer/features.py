@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.config.preset import Preset
-from forehear.engine.mixer import lag_memory, ngrams
+from forehear.engine.mixer import lag_memory, ngrams, piece_memory
+from forehear.engine.mixer.piece_memory import PieceMemory
 from forehear.engine.viewpoints.alphabets import Alphabets
 from forehear.engine.viewpoints.context import Rows, Vocabulary
 from forehear.engine.viewpoints.keys import KEYS
@@ -15,7 +16,7 @@ from forehear.jit import Floats, Ints, Records, f32, flag, i64, inner_kernel, le
 from forehear.nn.fastmath import exp2, log2
 
 KEY_FEATURES = 2
-SHORT_FEATURES = lag_memory.FEATURES + KEY_FEATURES  # these come first, then those of the long-term memory
+SHORT_FEATURES = lag_memory.FEATURES + KEY_FEATURES + piece_memory.FEATURES  # then come the long-term ones
 MOST_ROWS = 1 << 16
 CONFIDENCES = 8
 
@@ -121,6 +122,7 @@ def gather(
     attention: Floats,
     generations: ngrams.Generations,
     lags: Records,
+    piece: PieceMemory,
     rows: Rows,
     n: int,
     work: FeatureBuffers,
@@ -132,6 +134,11 @@ def gather(
     lag_memory.weigh(plan.space, lags, reach, plan.symbols, work.short, out.features)
     for span in range(KEY_FEATURES):
         _weigh_keys(plan, rows.named[n], span, out.features[lag_memory.FEATURES + span])
+    longest_run = f32(0)
+    for lag in range(1, reach + 1):
+        longest_run = max(longest_run, lags[lag].run)
+    of_piece = out.features[lag_memory.FEATURES + KEY_FEATURES :]
+    piece_memory.weigh(plan.space, piece, rows.named[n], longest_run, plan.symbols, of_piece)
     for link in range(len(tables.links)):
         if link < viewpoints:
             features = out.features[SHORT_FEATURES + ngrams.FEATURES * link :]

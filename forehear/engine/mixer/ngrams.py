@@ -108,7 +108,7 @@ def _contexts(tables: Tables, link: int, bound: int, rows: Rows, n: int, context
 
 
 @inner_kernel
-def _add(table: Counts, context: int, value: int, piece: int, sign: int) -> None:
+def _add(table: Counts, context: int, value: int, piece: int, sign: int, weight: float) -> None:
     bucket = context & (len(table.buckets) - 1)
     number = i64(table.buckets[bucket])
     while number and (table.entries[number].context != context or table.entries[number].value != value):
@@ -119,7 +119,7 @@ def _add(table: Counts, context: int, value: int, piece: int, sign: int) -> None
         entry.context, entry.value, entry.count, entry.pieces, entry.piece = context, value, 0.0, 0, 0
         entry.next, table.buckets[bucket] = table.buckets[bucket], number
     entry = table.entries[number]
-    entry.count += sign * (REPEAT if entry.piece == piece else 1.0)
+    entry.count += sign * weight * (REPEAT if entry.piece == piece else 1.0)
     if entry.piece != piece and entry.pieces != MANY:
         entry.pieces += sign
     entry.piece = piece
@@ -142,7 +142,7 @@ def count(
         for link in range(len(bounds)):
             value = value_of(tables, link, rows, n, i64(0), flag(False))[0] % tables.links[link].open_size
             for order in range(_contexts(tables, link, bounds[link], rows, n, contexts)):
-                _add(table, contexts[order], value, piece, sign)
+                _add(table, contexts[order], value, piece, sign, rows.named[n].weight)
 
 
 class NgramBuffers(NamedTuple):
@@ -179,9 +179,9 @@ def _blend_order(generations: Generations, order: int, carry: float, work: Ngram
                     continue
                 if not scoring:
                     total += entry.count
-                    kept += (entry.count - DISCOUNT) * (entry.pieces >= table.fewest)
+                    kept += max(entry.count - DISCOUNT, 0.0) * (entry.pieces >= table.fewest)
                 elif entry.pieces >= table.fewest:
-                    work.score[entry.value] += (entry.count - f32(DISCOUNT)) * share
+                    work.score[entry.value] += max(entry.count - f32(DISCOUNT), f32(0)) * share
                     work.depth[entry.value] = order + 1
         if kept == 0:
             return 1.0

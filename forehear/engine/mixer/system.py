@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.engine.idyom.combine import BOTH
-from forehear.engine.mixer import lag_memory, ngrams
+from forehear.engine.mixer import lag_memory, ngrams, piece_memory
 from forehear.engine.mixer.features import FeatureBuffers, Features, Plan, gather
 from forehear.engine.mixer.network import Activity, Network, forward
 from forehear.engine.mixer.ngrams import Counts
+from forehear.engine.mixer.piece_memory import PieceMemory
 from forehear.engine.viewpoints.context import Rows
 from forehear.jit import Floats, f32, fixed, lean_kernel
 from forehear.nn.fastmath import log2, softmax
 
 FLOOR = 2.0**-12  # the probability spread evenly over all symbols, which bounds the surprise
 _gather, _follow, _count = fixed(gather), fixed(lag_memory.follow), fixed(ngrams.count)
+_learn = fixed(piece_memory.learn)
 
 
 class Mixer(NamedTuple):
@@ -47,6 +49,7 @@ class MixedSystem:
         self._generations = mixer.table, Counts.empty(room), Counts.empty(room)
         self._learned, self._piece = 0, 0
         self._lags = np.zeros(lag_memory.WINDOW + 1, lag_memory.LAG)
+        self._piece_memory = PieceMemory.of(budget)
         self._work, self._inputs = FeatureBuffers.of(plan), Features.empty(plan, len(plan.symbols))
         self._activity, self._spare = Activity.of(self._inputs), np.zeros(len(plan.symbols), f32)
 
@@ -58,13 +61,24 @@ class MixedSystem:
 
     def expect(self, rows: Rows, n: int) -> Floats:
         mixer = self._mixer
-        _gather(mixer.plan, mixer.attention, self._generations, self._lags, rows, n, self._work, self._inputs)
+        _gather(
+            mixer.plan,
+            mixer.attention,
+            self._generations,
+            self._lags,
+            self._piece_memory,
+            rows,
+            n,
+            self._work,
+            self._inputs,
+        )
         _decide(mixer.network, self._inputs, self._activity, self._spare)
         return self._activity.logits
 
     def hear(self, rows: Rows, n: int, lasting: bool) -> None:
         plan = self._mixer.plan
         _follow(plan.space, self._lags, rows, n)
+        _learn(plan.space, self._piece_memory, rows, n)
         if not lasting:
             return
         if self._learned == self._budget:

@@ -1,19 +1,21 @@
 """Where chunks start, and which of them have been heard before (Hedges 2017, 10.3.3 and 10.3.4)."""
 
 import math
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
 from forehear.config.structure import MechanismName
+from forehear.engine.structure.echo import KEPT
 from forehear.engine.viewpoints.primitives import PRIMITIVES
 from forehear.symbols import NO_CHORD, Mode
 
 FUNCTION = (PRIMITIVES["chords"]["FunctionType"].value(np.arange(NO_CHORD + 1)) % 5).tolist()
 HELD = -1  # a chord that is repeated, or only recoloured, is no new step of a progression
 HABIT = 1.5  # odds for each event that a chunk shares with an earlier one
+MOST_SHARED = 8  # of those that count; a passage that is known to have returned counts as sharing so many
 
 
 def _harmonic_step(last: int | None, chord: int) -> int:
@@ -75,6 +77,7 @@ class Mechanism:
 class ChunkMemory:
     """Follows the open chunk, and knows it again in any key and at any tempo.
 
+    In a passage that returns, a chunk takes the label that most of its events had before, even if some have changed.
     Labels count up in the order first heard. A full memory forgets the stalest chunk, and no label is used twice.
     """
 
@@ -83,20 +86,26 @@ class ChunkMemory:
         self._labels: OrderedDict[tuple[int, ...], int] = OrderedDict()
         self._cuts: OrderedDict[int, bool] = OrderedDict()  # whether a chunk was cut short of each path
         self._steps: list[int] = []
+        self._events: OrderedDict[int | None, tuple[int, bool]] = OrderedDict()  # by `seq`: label, and if it came first
+        self._open: list[tuple[int, int | None]] = []  # each `seq` of the open chunk, and the one that it repeats
         self._path = self._length = self._last = 0
 
-    def cuts(self, symbol: int, strength: float, mechanism: Mechanism) -> bool:
+    def cuts(self, symbol: int, strength: float, mechanism: Mechanism, echo: int | None = None) -> bool:
         """Whether to cut before `symbol`: the probability `strength`, leaning to what was done here last time."""
         path = hash((self._path, self._step(symbol)))
-        if (cut := self._cuts.get(path)) is not None:
-            inclined = strength * HABIT ** (min(self._length, 8) * (1 if cut else -1))
+        cut, shared = self._cuts.get(path), min(self._length, MOST_SHARED)
+        if echo in self._events:
+            cut, shared = self._events[echo][1], MOST_SHARED
+        if cut is not None:
+            inclined = strength * HABIT ** (shared if cut else -shared)
             strength = inclined / (inclined + 1 - strength)
         cut = mechanism.peak(strength)
         _keep(self._cuts, path, cut, 4 * self._size)
         return cut
 
-    def extend(self, symbol: int) -> None:
+    def extend(self, symbol: int, seq: int = 0, echo: int | None = None) -> None:
         """Add an event to the open chunk."""
+        self._open.append((seq, echo))
         step = self._step(symbol)
         if step != HELD:
             self._steps.append(step)
@@ -105,7 +114,12 @@ class ChunkMemory:
     def close(self) -> int:
         """The label of the open chunk."""
         steps = tuple(self._steps)
-        label = self._labels.get(steps, self._issued)
+        echoed = Counter(self._events[echo][0] for _, echo in self._open if echo in self._events).most_common(1)
+        returned = echoed and 2 * echoed[0][1] >= len(self._open)
+        label = echoed[0][0] if returned else self._labels.get(steps, self._issued)
+        for place, (seq, _) in enumerate(self._open):
+            _keep(self._events, seq, (label, place == 0), KEPT)
+        self._open.clear()
         self._issued += label == self._issued
         _keep(self._labels, steps, label, self._size)
         self._steps.clear()
@@ -116,7 +130,7 @@ class ChunkMemory:
         return self._between(self._last if self._length else None, symbol)
 
 
-def _keep(recent: OrderedDict[Any, Any], key: Hashable, value: int, size: int) -> None:
+def _keep(recent: OrderedDict[Any, Any], key: Hashable, value: Any, size: int) -> None:
     recent[key] = value
     recent.move_to_end(key)
     if len(recent) > size:

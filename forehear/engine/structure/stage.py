@@ -5,11 +5,13 @@ from collections import deque
 from typing import Any
 
 from forehear.config.structure import ChunkSettings, LabelSettings
-from forehear.engine.scored import Scored
+from forehear.engine.scored import Guessed, Scored
 from forehear.engine.structure.chunks import ChunkMemory, Mechanism
+from forehear.engine.structure.echo import Echo, Return
 from forehear.engine.structure.phrasing import Phrasing
-from forehear.messages import Chunk, Event, Labels, Mark, Message
-from forehear.signals import Chord, Note, Prosody, Release
+from forehear.engine.structure.telling import colour_message, event_message, guess_message
+from forehear.messages import Chunk, Labels, Mark, Message
+from forehear.signals import Prosody, Recolouring, Release
 from forehear.stage import Items, Stage
 from forehear.symbols import Mode
 
@@ -18,6 +20,7 @@ LEARNED = {"absolute": 0.35, "delta": 0.25, "ratio": 3.0}
 INFORMATION = {"absolute": 4.0, "delta": 1.0, "ratio": 1.25}
 WINDOW = 1.0
 
+RETURNS_AFTER = {"chords": 4.0, "melody": 5.5}  # the score at which a passage is known again; see `Echo`
 UNLABELLED = 32  # syllables that may wait for their prosody
 
 
@@ -68,18 +71,21 @@ class Structure(Stage):
     def _end(self, scored: Scored, until: float) -> float:
         return max(scored.event.t, min(self._released, until))
 
-    def _announce(self, scored: Scored, learned: float, labels: list[Message]) -> list[Message]:
+    def _announce(
+        self, scored: Scored, learned: float, labels: list[Message], echo: Return | None = None
+    ) -> list[Message]:
         """The event leads, so that nothing is sent ahead of its surprise."""
         event, symbol = scored.event, scored.event.symbol
+        repeated = echo.seq if echo else None
         if self._measure == "learned":
-            peak = self._memory.cuts(symbol, learned, self._mechanism)
+            peak = self._memory.cuts(symbol, learned, self._mechanism, repeated)
         else:
             peak = self._mechanism.peak(getattr(scored.prediction, self._measure))
             peak = peak and len(self._chunk) >= self._shortest
         closed = self._close_chunk(event.t, event.t_known) if peak or len(self._chunk) == self._longest else []
-        message = _event(scored, self._stream, chunk_start=not self._chunk)
+        message = event_message(scored, self._stream, not self._chunk, echo)
         self._chunk.append(scored)
-        self._memory.extend(symbol)
+        self._memory.extend(symbol, scored.seq, repeated)
         self._released = math.inf
         return [message, *labels, *closed]
 
@@ -109,16 +115,27 @@ class MusicStructure(Structure):
     ) -> None:
         super().__init__(chunks, mode, stream, chunks.measure)
         self._settings, self._phrasing, self._silence = labels, phrasing, silence
+        self._echo = Echo(mode, RETURNS_AFTER[mode])
+        self._latest: Scored | None = None
+
+    def feed(self, item: Any) -> Items:
+        if type(item) is Guessed:
+            return (guess_message(item, self._stream),)
+        if type(item) is Recolouring:
+            return (colour_message(item, self._latest, self._stream),) if self._latest else ()
+        return super().feed(item)
 
     def warm(self) -> None:
         self._phrasing.warm()
+        self._echo.warm()
 
     def expire(self) -> Items:
         return self._stop(self.deadline, self.deadline)
 
     def _hear(self, scored: Scored) -> list[Message]:
         labels, chunk = self._label(scored.event.t, scored.t_known, scored)
-        return self._announce(scored, chunk, labels)
+        self._latest = scored
+        return self._announce(scored, chunk, labels, self._echo.step(scored.seq, scored.event.t, scored.event.symbol))
 
     def _release(self, release: Release) -> None:
         super()._release(release)
@@ -132,6 +149,7 @@ class MusicStructure(Structure):
     def _forget(self) -> None:
         super()._forget()
         self._phrasing.reset()
+        self._echo.reset()
 
     def _label(self, until: float, now: float, after: Scored | None) -> tuple[list[Message], float]:
         """The labels of the latest event, unless it has them, and the strength of a chunk start after it."""
@@ -205,33 +223,3 @@ class SpeechStructure(Structure):
             boundary=False,
             boundary_strength=0.0,
         )
-
-
-def _event(scored: Scored, stream: str, chunk_start: bool) -> Event:
-    event, said = scored.event, scored.prediction
-    chord = event if isinstance(event, Chord) else None
-    return Event(
-        stream=stream,
-        t=event.t,
-        t_known=event.t_known,
-        seq=scored.seq,
-        symbol=said.symbol,
-        surprise=said.surprise,
-        entropy=said.entropy,
-        stm_surprise=said.stm_surprise,
-        ltm_surprise=said.ltm_surprise,
-        level=said.level,
-        chunk_start=chunk_start,
-        next=said.next,
-        next_entropy=said.next_entropy,
-        timing_surprise=said.timing_surprise,
-        distribution=said.distribution,
-        root=chord.root if chord else None,
-        type=chord.type if chord else None,
-        pitches=chord.pitches if chord else None,
-        bass=chord.bass if chord else None,
-        confidence=chord.confidence if chord else None,
-        colour_surprise=chord.colour_surprise if chord else None,
-        held=chord.held if chord else None,
-        pitch=event.pitch if isinstance(event, Note) else None,
-    )

@@ -19,6 +19,7 @@ from forehear.engine.memory import (
     POSITION,
     SYMBOL,
     TONIC,
+    WEIGHT,
 )
 from forehear.engine.viewpoints import keys
 from forehear.engine.viewpoints.alphabets import TICKS, Alphabets
@@ -66,7 +67,10 @@ ROW = np.dtype(
     [
         *((name, "i4") for name in FIELDS),
         *((name, "i4") for name in ("on_bar", "on_beat", "on_phrase", "last_bar", "last_beat", "last_phrase")),
-        *((name, "f8") for name in ("onset", "interval", "typical", "place", "length", "moved", "quarter", "mean")),
+        *(
+            (name, "f8")
+            for name in ("onset", "interval", "typical", "place", "length", "moved", "quarter", "mean", "weight")
+        ),
         ("key_logs", "f4", (2, KEYS)),  # [LASTING or LOCAL, key]: the log probability of what was heard
     ],
     align=True,
@@ -236,6 +240,7 @@ def fill_contexts(vocabulary: Vocabulary, rows: Rows, first: int, events: Floats
         row.symbol, row.onset, row.place, row.length = event[SYMBOL], event[ONSET], event[POSITION], event[BAR_LENGTH]
         row.position, row.bar = _lookup(alphabets.positions, row.place), _lookup(alphabets.bars, row.length)
         row.duration, row.ioi = _lookup(alphabets.durations, event[DURATION]), _lookup(alphabets.iois, event[IOI])
+        row.weight = event[WEIGHT] if event[WEIGHT] >= 0 else 1.0
         if event[PIECE_START]:
             _begin(row)
         else:

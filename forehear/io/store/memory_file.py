@@ -9,7 +9,7 @@ import filelock
 import numpy as np
 from numpy.typing import NDArray
 
-from forehear.engine.memory import COLUMNS, PIECE_START, Memory
+from forehear.engine.memory import COLUMNS, PIECE_START, Memory, widened
 from forehear.errors import InputError
 from forehear.io.store import stored
 from forehear.io.store.drafts import discard_draft
@@ -17,21 +17,21 @@ from forehear.symbols import NAMES
 
 log = logging.getLogger(__name__)
 
-KIND = "memory"
-MOST_EVENTS = 1 << 20  # 84 MB
+KIND, VERSION = "memory", 2
+MOST_EVENTS = 1 << 20  # 92 MB
 ROOM = 1 << 16  # events that are added in place, since freeing a large array holds the GIL for milliseconds
 
 
 def save_memory(path: Path, memory: Memory) -> None:
     """Write a memory's events, replacing the file whole."""
-    stored.save(path, KIND, {"events": memory.events}, {"mode": memory.mode, "columns": COLUMNS})
+    stored.save(path, KIND, {"events": memory.events}, {"mode": memory.mode, "columns": COLUMNS}, VERSION)
 
 
 def load_memory(path: Path) -> Memory:
     """All the events in a memory file. Raises `InputError` if it is missing, damaged or of another kind."""
-    arrays, facts = stored.load(path, KIND)
+    arrays, facts = stored.load(path, KIND, VERSION)
     events, mode = arrays.get("events"), facts.get("mode")
-    if mode not in tuple(NAMES) or events is None or events.shape[1:] != (len(COLUMNS),):
+    if mode not in tuple(NAMES) or events is None or (events := widened(events)).shape[1:] != (len(COLUMNS),):
         raise InputError(f"{path}: this memory file holds no events")
     return Memory(mode, events.astype(np.float64, copy=False))
 

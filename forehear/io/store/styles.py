@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 
 from forehear.config.preset import Preset
-from forehear.engine.memory import check_events
-from forehear.engine.mixer import lag_memory
-from forehear.engine.mixer.features import Plan
+from forehear.engine.memory import check_events, widened
+from forehear.engine.mixer import lag_memory, piece_memory
+from forehear.engine.mixer.features import SHORT_FEATURES, Plan
 from forehear.engine.mixer.network import Network
 from forehear.engine.mixer.ngrams import Counts
 from forehear.engine.mixer.system import Mixer
-from forehear.engine.style import Style, vocabulary_of
+from forehear.engine.style import Style
 from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.engine.viewpoints.context import Vocabulary
 from forehear.errors import InputError
 from forehear.io.store import stored
 from forehear.modes import ALPHABETS
 from forehear.nn import lanes
 
-KIND, VERSION = "style", 1
+KIND, VERSION = "style", 2
 RHYTHM = "rhythm."
 
 
@@ -47,7 +48,7 @@ def _pack(style: Style) -> tuple[stored.Arrays, dict[str, Any]]:
     preset = style.preset.model_dump(
         mode="json", include={"mode", "viewpoints", "mixer" if style.preset.mixer else "ppm"}
     )
-    return arrays, {"preset": preset, "usual_surprise": style.usual_surprise}
+    return arrays, {"preset": preset, "usual_surprise": style.usual_surprise, "own_key": style.own_key}
 
 
 def load_style(path: Path) -> Style:
@@ -58,7 +59,7 @@ def load_style(path: Path) -> Style:
         style = _unpack(arrays, "", facts, rhythm)
         if style.preset.mode == "rhythm" or (rhythm and rhythm.preset.mode != "rhythm"):
             raise ValueError("its mode is wrong")
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"{path}: this style file is malformed: {str(error).splitlines()[0]}") from None
     return style
 
@@ -73,18 +74,32 @@ def _unpack(arrays: stored.Arrays, prefix: str, facts: dict[str, Any], rhythm: S
         return np.array(array, dtype)
 
     preset, usual = Preset.model_validate(facts["preset"]), float(facts["usual_surprise"])
+    if "own_key" not in facts:
+        arrays, facts = _from_version_1(arrays, prefix, facts, preset)
     size = len(ALPHABETS[preset.mode])
     alphabets = Alphabets(np.arange(size), *(take(name, "i8", -1) for name in Alphabets._fields[1:]))
     profile = take("profile", "f8", 2, 2, ALPHABETS[preset.mode].degrees.max() + 1)
     if usual <= 0 or profile.min() <= 0:
         raise ValueError("a probability or a surprise is not positive")
     if not preset.mixer:
-        check_events(events := take("events", "f8", -1, -1), size)
-        return Style(preset, alphabets, profile, events, usual, rhythm)
-    plan, contexts = Plan.of(preset, alphabets, vocabulary_of(preset, alphabets, profile)), take("context", "u4", -1)
+        check_events(events := widened(take("events", "f8", -1, -1)), size)
+        return Style(preset, alphabets, profile, events, usual, rhythm, bool(facts["own_key"]))
+    plan, contexts = (
+        Plan.of(preset, alphabets, Vocabulary.of(preset.mode, alphabets, profile, False)),
+        take("context", "u4", -1),
+    )
     table = Counts.of(contexts, take("value", "u2", len(contexts)), take("count", "f4", len(contexts)))
     network = Network(
         take("rows", "f4", plan.rows, lanes.WIDTH), take("direct", "f4", 3, plan.features), plan.context_rows
     )
     mixer = Mixer(plan, table, take("attention", "f4", lag_memory.WEIGHTS, 2), network)
-    return Style(preset, alphabets, profile, mixer, usual, rhythm)
+    return Style(preset, alphabets, profile, mixer, usual, rhythm, bool(facts["own_key"]))
+
+
+def _from_version_1(arrays: stored.Arrays, prefix: str, facts: dict[str, Any], preset: Preset) -> stored.Stored:
+    """Such a style scores as it always did: it follows its own estimate of the key, and ignores the piece's PPM."""
+    if preset.mixer:
+        added = [SHORT_FEATURES - piece_memory.FEATURES] * piece_memory.FEATURES
+        axes = {f"{prefix}rows": 0, f"{prefix}direct": 1}
+        arrays = arrays | {name: np.insert(arrays[name], added, 0, axis) for name, axis in axes.items()}
+    return stored.Stored(arrays, facts | {"own_key": True})

@@ -51,7 +51,13 @@ def train_labeller(paths: Iterable[Path | str], out: Path | str) -> None:
     epochs = min(max(WORK // count, 2), 20)
     trained = perceptron.train(examples, labeller.untrained(), epochs=epochs, rate=RATE)
     trained = perceptron.calibrated(trained, examples)
-    stored.save(Path(out), "labeller", trained._asdict(), {"files": len(examples), "steps": count})
+    stored.save(
+        Path(out),
+        "labeller",
+        trained._asdict(),
+        {"files": len(examples), "steps": count, "network": labeller.LABELLER_VERSION},
+        labeller.LABELLER_VERSION,
+    )
     log.info("%s: trained on %d steps of %d file%s", out, count, len(examples), "s" * (len(examples) > 1))
 
 

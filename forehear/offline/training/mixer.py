@@ -5,11 +5,13 @@ from itertools import count as counter
 
 import numpy as np
 
+from forehear.config.settings import PredictorSettings
 from forehear.engine.idyom.combine import BOTH
-from forehear.engine.mixer import lag_memory, ngrams
+from forehear.engine.mixer import lag_memory, ngrams, piece_memory
 from forehear.engine.mixer.features import FeatureBuffers, Features, Plan, gather
 from forehear.engine.mixer.network import Network
 from forehear.engine.mixer.ngrams import Counts
+from forehear.engine.mixer.piece_memory import PieceMemory
 from forehear.engine.mixer.sgd import UNIT, Examples, descend, mean_surprise
 from forehear.engine.mixer.system import Mixer
 from forehear.engine.viewpoints.context import Rows
@@ -78,6 +80,7 @@ class Fit:
         self.table, self.live = Counts.empty(1 << 16, fewest), Counts.empty(1 << 12)
         self.work, self.inputs = FeatureBuffers.of(plan), Features.empty(plan, len(plan.symbols))
         self.lags, self.attention = np.zeros(lag_memory.WINDOW + 1, lag_memory.LAG), lag_memory.first_weights()
+        self.piece_memory = PieceMemory.of(PredictorSettings().budget)
         self.guide = Network.untrained(plan).direct[BOTH]
         self.stamps, self.entries_an_event = counter(1), int((plan.bounds + 1).sum())
         self.lengths = np.array([piece[0][1] - piece[0][0] for piece in pieces] + [0])
@@ -167,6 +170,7 @@ class Fit:
             self.attention,
             generations,
             self.lags,
+            self.piece_memory,
             self.rows,
             *span,
             stamp,
@@ -186,6 +190,7 @@ def _observe(
     attention: Floats,
     generations: ngrams.Generations,
     lags: Records,
+    of_piece: PieceMemory,
     rows: Rows,
     first: int,
     last: int,
@@ -200,12 +205,13 @@ def _observe(
 ) -> None:
     for n in range(first, last):
         if wanted[n] >= 0:
-            gather(plan, attention, generations, lags, rows, n, work, inputs)
+            gather(plan, attention, generations, lags, of_piece, rows, n, work, inputs)
             true = 0
             while plan.symbols[true] != rows.named[n].symbol:
                 true += 1
             _sample(inputs, true, guide, luck[n % len(luck)], spare, examples, wanted[n])
         lag_memory.follow(plan.space, lags, rows, n)
+        piece_memory.learn(plan.space, of_piece, rows, n)
         if piece:
             ngrams.count(
                 generations[ngrams.NEWER], plan.tables, plan.bounds, rows, n, n + 1, piece, i64(1), work.long.contexts

@@ -4,24 +4,29 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from forehear import models
+from forehear.adapters.key.finder import KeyFinder
 from forehear.config.preset import Preset, load_preset
 from forehear.engine import memory
 from forehear.engine.idyom.targets import targets_of, whole_symbol
 from forehear.engine.mixer.features import Plan
-from forehear.engine.style import Style, vocabulary_of
+from forehear.engine.mixer.lag_memory import WINDOW
+from forehear.engine.style import Style
 from forehear.engine.viewpoints import keys
 from forehear.engine.viewpoints.alphabets import Alphabets
-from forehear.engine.viewpoints.context import Rows
+from forehear.engine.viewpoints.context import Rows, Vocabulary
 from forehear.engine.viewpoints.tables import parse
 from forehear.errors import InputError
 from forehear.jit import Floats
+from forehear.modes import ALPHABETS
 from forehear.offline.corpus import Corpus
 from forehear.offline.progress import progress
 from forehear.offline.training.folds import Fold, check_usable
 from forehear.offline.training.mixer import Fit
 
 FROZEN_SHARE = 0.15
-LOOP_SHARE = 0.03
+LOOP_SHARE = 0.04
+LONG_LOOPS = 0.03  # of them are too long for the lags, so that the mixer learns to trust the PPM of the piece
 UNEVENNESS = 0.06  # of a player's inter-onset intervals, as the deviation of their logarithms
 LEAST_USUAL_SURPRISE = 1.0  # keeps `level` useful for a style trained on a handful of loops
 Advance = Callable[[float], None]
@@ -73,13 +78,13 @@ def _weighted(corpus: Corpus, preset: Preset, rhythm: Style | None) -> Style:
 def _mixed(corpus: Corpus, preset: Preset, fewest: int, rhythm: Style | None, advance: Advance) -> Style:
     alphabets = Alphabets.of(corpus.kind, corpus.events, every_symbol=True)
     profile = keys.fit_profile(corpus.kind, corpus.events)
-    vocabulary, random = vocabulary_of(preset, alphabets, profile), np.random.default_rng(0)
+    vocabulary, random = Vocabulary.of(corpus.kind, alphabets, profile, stated_key=True), np.random.default_rng(0)
     versions = [list(_as_played(corpus, corpus.events[first:last], random)) for first, last in corpus.spans]
     heard = [version for piece in versions for version in piece]
     played = Corpus.of(corpus.kind, [*heard, *_loops(corpus, int(LOOP_SHARE * sum(map(len, heard))), random)])
     spans = iter(played.spans)
     pieces = [[next(spans) for _ in piece] for piece in versions]
-    plan, rows = Plan.of(preset, alphabets, vocabulary), Rows.of(vocabulary, played.events)
+    plan, rows = Plan.of(preset, alphabets, vocabulary), Rows.of(vocabulary, _in_heard_keys(played))
     fit = Fit(plan, rows, pieces, list(spans), fewest, FROZEN_SHARE, lambda done: advance(done / 2))
     network, usual = fit.tested_network()
     advance(0.5)
@@ -101,11 +106,27 @@ def _as_played(corpus: Corpus, piece: Floats, random: np.random.Generator) -> It
         yield bare[changes]  # with no clock, a held chord is not counted again
 
 
+def _in_heard_keys(corpus: Corpus) -> Floats:
+    """The events, each in the key that those before it showed. Most playing comes with no stated key."""
+    events = corpus.events.copy()
+    events[:, [memory.TONIC, memory.MINOR]] = -1
+    if ALPHABETS[corpus.kind].tonal:
+        finder, is_note = KeyFinder(models.model("key-finder")), corpus.kind == "melody"
+        for first, last in corpus.spans:
+            finder.reset()
+            heard = events[first : last - 1, [memory.SYMBOL, memory.ONSET]].tolist()
+            keys = [finder.hear(int(symbol), is_note, t) for symbol, t in heard]
+            events[first + 1 : last, [memory.TONIC, memory.MINOR]] = np.reshape(keys, (-1, 2))
+    return events
+
+
 def _loops(corpus: Corpus, events: int, random: np.random.Generator) -> Iterator[Floats]:
     """Loops of anything at all, as a sequencer may send. Real music never shows that the oddest loop will go on."""
     symbols = np.unique(corpus.events[:, memory.SYMBOL])
     while True:
         period, turns = random.integers(1, 17), random.integers(6, 10)
+        if random.random() < LONG_LOOPS and events > 3 * WINDOW:
+            period, turns = random.integers(WINDOW + 1, 3 * WINDOW // 2), random.integers(2, 3)
         if (events := events - int(period * turns)) < 0:
             return
         loop = np.full((period * turns, len(memory.COLUMNS)), -1.0)
