@@ -1,6 +1,6 @@
-"""The network that names chords from notes."""
+"""The network that names chords from notes, and finds their key."""
 
-from itertools import islice
+from random import Random
 
 import numpy as np
 import torch
@@ -14,25 +14,49 @@ from forehear.adapters.chords.recogniser import Recogniser
 from forehear.adapters.midi.strikes import CLASS_FEATURES, GENERAL_FEATURES
 from forehear.config.playing import MidiSettings
 from forehear.offline.training.labeller import chords_at, steps_of
+from forehear.signals import Chord
 from forehear.symbols import NO_CHORD
-from scripts.data.textures.corpus import arrangements, performances
+from scripts.data.textures.corpus import performance
 from scripts.train.graph import Graph, carried, rotations
 from scripts.train.job import Job
 from scripts.train.loop import fit
 
-PERFORMANCES, STEPS, WINDOW, STREAMS = 6000, 15_000, 32, 24
+STEPS, WINDOW, STREAMS = 24_000, 48, 20
+# For each style of playing: how many performances are made, and its share of the training.
+STYLES = {
+    "arranged": (1800, 13),
+    "pop909": (2000, 13),
+    "lieder": (3000, 13),
+    "analysed": (1300, 10),
+    "solo": (700, 4),
+    "classical": (3000, 18),
+    "hymn": (2500, 8),
+    "pop": (700, 4),
+    "jazz": (1800, 8),
+    "exercise": (7000, 9),
+}
+CHORD, BEFORE, KEY, ON_BEAT, ON_DOWNBEAT = TARGETS = range(5)
+ON_TIME = 0.07  # seconds from a beat
+SIDE_LOSS = 0.4  # the weight of the key, and of the metre, which is learned only because it helps with the chords
 
 
 def design() -> Graph:
-    """Twelve rows, one for each root, share their weights. Each tells the others two numbers."""
+    """Twelve rows, one for each root, share their weights. Twice, each tells the others six numbers."""
     graph = Graph(12 * CLASS_FEATURES + GENERAL_FEATURES)
+
+    def told(prefix, values):
+        summary = graph.dense(f"{prefix}summary", values, 6, relu=False)
+        return graph.gather(f"{prefix}others", summary, rotations(summary.width))
+
     rotated = graph.gather("rotated", graph.input, rotations(CLASS_FEATURES, GENERAL_FEATURES))
-    encoded = graph.dense("encoder", [rotated], 48)
-    remembered = graph.lstm("lstm", encoded, 48)
-    summary = graph.dense("summary", [encoded, remembered], 2, relu=False)
-    others = graph.gather("others", summary, rotations(summary.width))
-    hidden = graph.dense("hidden", [encoded, remembered, others], 64)
-    graph.outputs = [graph.dense("output", [hidden], HEADS * 13, relu=False)]
+    first = graph.dense("encoder", [rotated], 80)
+    encoded = graph.dropout(graph.dense("encoder2", [first, told("early_", [first])], 80), 0.1)
+    remembered = graph.lstm("lstm", encoded, 80)
+    hidden = graph.dense("hidden", [encoded, remembered, told("", [encoded, remembered])], 112)
+    graph.dense("metre", [graph.pool("pooled", hidden)], 2, relu=False)
+    graph.outputs = [
+        graph.dense(name, [hidden], width, relu=False) for name, width in (("output", HEADS * 13), ("key", 2))
+    ]
     return graph
 
 
@@ -43,24 +67,33 @@ def by_chord(output):
 
 
 def examples(played):
-    """Inputs, and the chord at each step and at the one before, padded to whole windows."""
+    """The inputs and the `TARGETS` of each step, padded to whole windows."""
     steps = steps_of(played.midi(), MidiSettings(), transcribed=played.transcribed)
     inputs = np.zeros((-(-len(steps) // WINDOW) * WINDOW, 12 * CLASS_FEATURES + GENERAL_FEATURES), np.float16)
     inputs[: len(steps), :-GENERAL_FEATURES] = np.array([step.classes for step in steps]).reshape(len(steps), -1)
     inputs[: len(steps), -GENERAL_FEATURES:] = np.array([step.general for step in steps])
-    targets = np.full((len(inputs), 2), UNKNOWN, np.int16)
-    targets[: len(steps), 0] = chords_at(steps, played.chords)
-    targets[1 : len(steps), 1] = targets[: len(steps) - 1, 0]
+    targets = np.full((len(inputs), len(TARGETS)), UNKNOWN, np.int16)
+    own, times = targets[: len(steps)], np.array([step.t for step in steps])
+    own[:, CHORD] = chords_at(steps, played.chords)
+    own[1:, BEFORE] = own[:-1, CHORD]
+    for start, end, key in played.keys:
+        own[(start - ON_TIME <= times) & (times < end), KEY] = max(key, UNKNOWN)
+    for column, beats in (ON_BEAT, played.beats), (ON_DOWNBEAT, played.downbeats):
+        if len(beats):
+            own[:, column] = np.abs(times[:, None] - beats).min(1) < ON_TIME
     return inputs, targets
 
 
 def batches(pieces):
     """Pieces played side by side. Now and then one follows another with no reset, as on stage."""
     rng = np.random.default_rng(0)
+    # A style's share is of the steps, and its pieces may be long or short.
+    odds = np.array([STYLES[style][1] / np.mean([len(each[0]) for each in own]) for style, own in pieces.items()])
 
     def stream():
         while True:
-            inputs, targets = pieces[rng.integers(len(pieces))]
+            own = pieces[rng.choice([*pieces], p=odds / odds.sum())]
+            inputs, targets = own[rng.integers(len(own))]
             for first in range(0, len(inputs), WINDOW):
                 yield inputs[first : first + WINDOW], targets[first : first + WINDOW], first > 0 or rng.random() < 0.2
 
@@ -71,16 +104,25 @@ def batches(pieces):
 
 
 def losses(said, targets):
-    now, stayed, earlier = said.flatten(0, 1).unbind(1)
-    chord, before = targets.flatten(0, 1).unbind(1)
+    now, stayed, earlier = by_chord(said["output"]).flatten(0, 1).unbind(1)
+    keys, metre = said["key"].transpose(2, 3).reshape(-1, 24), said["metre"].reshape(-1, 2)
+    targets = targets.flatten(0, 1)
+    chord, before, beats = targets[:, CHORD], targets[:, BEFORE], targets[:, ON_BEAT:]
     known = (chord != UNKNOWN) & (before != UNKNOWN)
     stay = stayed.gather(1, chord.clamp(0)[:, None])[:, 0]
+
+    def which(odds, right):
+        return functional.cross_entropy(odds, right, ignore_index=UNKNOWN, reduction="sum")
+
+    def whether(odds, right):
+        return functional.binary_cross_entropy_with_logits(odds, right.float(), reduction="sum")
+
     parts = [
-        functional.cross_entropy(now, chord, ignore_index=UNKNOWN, reduction="sum"),
-        functional.binary_cross_entropy_with_logits(stay[known], (chord == before)[known].float(), reduction="sum"),
-        functional.cross_entropy(
-            earlier, before.where(known & (chord != before), UNKNOWN), ignore_index=UNKNOWN, reduction="sum"
-        ),
+        which(now, chord),
+        whether(stay[known], (chord == before)[known]),
+        which(earlier, before.where(known & (chord != before), UNKNOWN)),
+        SIDE_LOSS * which(keys, targets[:, KEY]),
+        SIDE_LOSS * whether(metre[beats != UNKNOWN], beats[beats != UNKNOWN]),
     ]
     return torch.stack(parts) / len(chord)
 
@@ -93,7 +135,7 @@ def colours(model, played):
             Labeller(model), Colour(tensions / counts, basses / counts), decide_within=0.5, longest_rest=1
         )
         for chord in (chord for step in steps_of(performance.midi(), MidiSettings()) for chord in chords.feed(step)):
-            if chord.symbol != NO_CHORD:
+            if type(chord) is Chord and chord.symbol != NO_CHORD:
                 kind = chord.symbol % 12
                 tensions[kind, list({(pitch - chord.root) % 12 for pitch in chord.pitches})] += 1
                 basses[kind, (chord.bass - chord.root) % 12] += 1
@@ -103,15 +145,20 @@ def colours(model, played):
 
 def train(job: Job) -> None:
     torch.manual_seed(0)
-    played = (performance for _, performance in performances(0, job.data, arrangements(job.data)[0]))
-    pieces = [examples(performance) for performance in islice(played, job.count(PERFORMANCES))]
-    graph, state = design(), {}
+    rng, graph, state = Random(0), design(), {}
+    pieces = {
+        style: [examples(performance(rng, style, job.data)) for _ in range(job.count(count))]
+        for style, (count, _) in STYLES.items()
+    }
 
     def window_losses(batch):
         inputs, targets, goes_on = batch
         state.update(carried(state, goes_on))
-        return losses(by_chord(graph(inputs, state)["output"]), targets)
+        return losses(graph(inputs, state), targets)
 
-    fit(graph, batches(pieces), window_losses, steps=job.count(STEPS), rate=0.02, clip=2.0)
-    tables = colours(graph.model(), islice((each for each in played if not each.transcribed), job.count(400)))
+    steps, checkpoint = job.count(STEPS), job.work / "chord-network.checkpoint"
+    fit(graph, batches(pieces), window_losses, steps=steps, rate=0.015, decay=0.03, clip=2.0, checkpoint=checkpoint)
+    styles = rng.choices([*STYLES], [share for _, share in STYLES.values()], k=job.count(400))
+    played = (performance(rng, style, job.data) for style in styles)
+    tables = colours(graph.model(), (each for each in played if not each.transcribed))
     graph.save(job.weights("chord-network"), "chord-network", tables)

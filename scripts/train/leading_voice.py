@@ -44,7 +44,7 @@ class Watched(LeadingVoice):
         # A fill above a resting tune is not the sung melody, yet a listener may well follow it.
         if self._known.covers(top.t) and (right or top.pitch < self._known.before(top.t)):
             self._rows.append((features, right))
-        return right != (self._rng.random() < 0.1) if self._teacher else super().leads(top, features)
+        return float(right != (self._rng.random() < 0.1)) if self._teacher else super().leads(top, features)
 
 
 def varied(rng, played):

@@ -8,7 +8,7 @@ import numpy as np
 
 from forehear.jit import Floats
 from forehear.nn.network import Model, Network
-from forehear.signals import Control, KeyDown, KeyUp, Note, Release
+from forehear.signals import Control, Doubt, KeyDown, KeyUp, Note, Release
 from forehear.stage import INSTANT, Items, Stage
 
 # Seconds.
@@ -19,6 +19,8 @@ PAUSE = 2.0  # or after this long with no key down
 
 PROVEN = 4  # notes of a single line, after which the next is not kept waiting for others
 DROP = 9  # semitones; a note further below the line than this waits anyway, as it may be the left hand coming in
+DOUBTFUL_LEAP = 15  # semitones; in fuller playing, half of such leaps are from one voice to another
+UNNOTICED = 0.1  # the share of accompanying notes that count as no change at all in the melody
 FEATURES = 24
 
 
@@ -70,7 +72,7 @@ class LeadingVoice(Stage):
     def _forget(self) -> None:
         self._melody, self._rest = _Part(72), _Part(55)
         self._two_voices = self._onset = -math.inf
-        self._alone = 0
+        self._alone, self._confidence = 0, 1.0
         self._slow_sky = self._quick_sky = 0.0
 
     def feed(self, item: Any) -> Items:
@@ -95,9 +97,9 @@ class LeadingVoice(Stage):
     def close(self, time: float) -> Items:
         return [*self._decide(time), *self._release(time, time)]
 
-    def leads(self, top: KeyDown, features: Floats) -> bool:
-        """Whether the top note of an onset belongs to the melody. Training overrides this to collect examples."""
-        return self._network.run(features[None]).item() > 0
+    def leads(self, top: KeyDown, features: Floats) -> float:
+        """The chance that the top note of an onset is the melody's. Training overrides this to collect examples."""
+        return 0.5 + 0.5 * math.tanh(self._network.run(features[None]).item() / 2)
 
     def warm(self) -> None:
         self._network.warm()
@@ -148,10 +150,13 @@ class LeadingVoice(Stage):
         self._slow_sky, self._quick_sky = self._slow_sky - 2 * since, self._quick_sky - 10 * since
         single = now - self._two_voices > HANDS_FORGOTTEN - INSTANT
         out: list[Any] = []
-        if single or self.leads(top, self._features(top, others, since)):
-            self._melody.add(top)
+        confidence = 1.0 if single else self.leads(top, self._features(top, others, since))
+        if confidence > 0.5:
             self._sounding, self._latest = (top.pitch, top.channel), max(self._latest, top.t)
-            out.append(Note(self._latest, now, top.pitch, velocity=top.velocity))
+            doubt = None if single else self._doubt(top.pitch, confidence)
+            out.append(Note(self._latest, now, top.pitch, velocity=top.velocity, confidence=confidence, doubt=doubt))
+            self._melody.add(top)
+            self._confidence = confidence
         else:
             others.append(top)
         if others:
@@ -162,6 +167,14 @@ class LeadingVoice(Stage):
             out += self._release(self._stopped[self._sounding], now)
         self._stopped.clear()
         return out
+
+    def _doubt(self, pitch: int, confidence: float) -> Doubt:
+        """A note that may be another voice's than the last one was is judged, that far, by its pitch class alone."""
+        leap = abs(pitch - self._melody.pitch) if self._melody.t > -math.inf else 0
+        same_voice = confidence * self._confidence / (1 + (leap / DOUBTFUL_LEAP) ** 4)
+        unchanged, octaves = UNNOTICED * (1 - confidence), range(pitch % 12, 128, 12)
+        weights = ((1 - unchanged) * (1 if other == pitch else 1 - same_voice) for other in octaves)
+        return Doubt(tuple(octaves), tuple(weights), unchanged)
 
     def _features(self, top: KeyDown, others: list[KeyDown], since: float) -> Floats:
         pitch, held = top.pitch, self._fingers
