@@ -39,11 +39,12 @@ class Written(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """What else an event may have been. Its probability is `unchanged`, plus each symbol's times its weight."""
+    """What else an event may have been. Its probability is the weighted mean, of this `power`, of the symbols'."""
 
     symbols: tuple[int, ...]
     weights: tuple[float, ...]
-    unchanged: float = 0.0  # the chance that nothing new happened at all
+    trust: float  # the share of its bits that count, as it may have been no change at all
+    power: float = 1.0  # towards 0, an expected symbol that it just might have been does less to excuse it
 
 
 @dataclass(slots=True)

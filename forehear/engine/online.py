@@ -167,8 +167,9 @@ class OnlinePredictor:
         """To the short-term memory, to the long-term one, and to both."""
         if doubt is None:
             return [abs(bits) for bits in self._logs[:, symbol].tolist()]
-        chances = np.exp2(self._logs.take(doubt.symbols, axis=1)) @ doubt.weights
-        return [max(-math.log2(chance + doubt.unchanged), 0.0) for chance in chances.tolist()]
+        symbols, weights, trust, power = doubt
+        means = np.exp2(power * self._logs.take(symbols, axis=1)) @ weights
+        return [max(0.0, -math.log2(mean) * trust / power) for mean in means.tolist()]
 
     def _level(self, surprise: float) -> float:
         return 1 - 2 ** (-surprise / (HALF_LEVEL * min(self.style.usual_surprise, MOST_USUAL)))

@@ -28,14 +28,17 @@ def blocks(samples, rate, size):
     return [Audio(n / rate, samples[n : n + size].astype(np.float32), rate) for n in range(0, len(samples), size)]
 
 
-TIMES = ("t", "t_known", "end")
+TIMES = ("t", "t_known", "end", "echo")
 SHIFTS = (12, 1001.7)
 
 
 def shifted(item, seconds):
     if isinstance(item, Scored):
         return replace(item, event=shifted(item.event, seconds))
-    return replace(item, **{f.name: getattr(item, f.name) + seconds for f in fields(item) if f.name in TIMES})
+    if hasattr(item, "chord"):
+        item = replace(item, chord=shifted(item.chord, seconds))
+    times = {f.name: getattr(item, f.name) for f in fields(item) if f.name in TIMES}
+    return replace(item, **{name: t + seconds for name, t in times.items() if t is not None})
 
 
 def flat(value):
@@ -54,8 +57,8 @@ def check_shifting(make, signals, end, whole):
             assert flat(shifted(got, -seconds)) == pytest.approx(flat(wanted), abs=1e-4)
 
 
-# What lasts through a reset by design: the count of events, and the chunks that have been heard.
-LASTING = ("seq", "chunk_start")
+# What lasts through a reset by design: the count of events, the chunks that have been heard, and the ranking.
+LASTING = ("seq", "chunk_start", "rank")
 
 
 def check_reset(make, signals, end):

@@ -1,21 +1,32 @@
 """How surely a chord was heard, and what else it may have been."""
 
+import math
+
 import numpy as np
 
 from forehear.jit import Floats
 from forehear.signals import Doubt
 
-K = {"alpha": 0.0, "clip": 4.0, "eager": 0.0, "temp": 1.0, "stay": 0.0, "least": 1e-3, "hold": 0.0}
+# Chosen on real playing that training kept back; see `scripts/measure/trust.py`.
+TEMPERATURE = 1.15  # makes a confidence the share of such chords that are right
+UNLIKELY = math.log(1e-3)  # against the chord that is told; anything less is left out
+POWER = 0.7
+CAUTION = 0.35  # the power of its confidence by which a surprise is lessened
+LATE = 0.5  # what is taken off the surprise of a chord that had begun before it was noticed
 
 
-def doubt_of(scores: Floats, chord: int, last: int | None, stayed: float) -> tuple[float, Doubt]:
-    """The confidence in `chord`, and its doubt. `scores` are log probabilities, and `last` is the chord before."""
-    likely = np.flatnonzero(scores > scores[chord] + np.log(K["least"]))
-    chances = np.exp((scores[likely] - scores[chord]) / K["temp"]).tolist()
+def doubt_of(scores: Floats, chord: int, last: int | None, late: float) -> tuple[float, Doubt]:
+    """The confidence in `chord`, and its doubt.
+
+    `scores` are log probabilities, `last` is the chord before, and `late` the chance that `chord` had begun earlier.
+    """
+    likely = np.flatnonzero(scores > scores[chord] + UNLIKELY)
+    chances = np.exp((scores[likely] - scores[chord]) / TEMPERATURE).tolist()
     total = sum(chances)
     weights = {symbol: chance / total for symbol, chance in zip(likely.tolist(), chances, strict=True)}
-    confidence, unchanged = weights[chord], weights.pop(last, 0.0)  # type: ignore[arg-type]
-    late = K["stay"] * stayed * (last is not None) * (stayed > K["least"])
-    return confidence, Doubt(
-        tuple(weights), tuple((1 - late) * w for w in weights.values()), unchanged + (1 - unchanged) * late
-    )
+    confidence = weights[chord]
+    if chord == last:
+        return confidence, Doubt((chord,), (1.0,), trust=0.0)
+    changed, late = (1.0, 0.0) if last is None else (1 - weights.pop(last, 0.0), late)
+    trust = changed * confidence**CAUTION * (1 - LATE * late)
+    return confidence, Doubt(tuple(weights), tuple(weight / changed for weight in weights.values()), trust, POWER)

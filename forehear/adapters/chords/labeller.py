@@ -26,14 +26,17 @@ _CHANGES = np.full(KEPT + 1, -CHANGE_COST, np.float32)
 
 @fixed
 @lean_kernel
-def _add_prior(rows: Floats, prior: Floats) -> None:
+def _add_prior(rows: Floats, prior: Floats, current: int) -> None:
+    """The prior says which chord comes next and not when, so the chance of a change stays as it was."""
     for row in range(len(rows)):
-        total = f32(0)
+        before, after, staying = f32(0), f32(0), rows[row, current]
         for label in range(LABELS):
+            before += exp2(LOG2_E * rows[row, label]) * f32(label != current)
             rows[row, label] += prior[label]
-            total += exp2(LOG2_E * rows[row, label])
+            after += exp2(LOG2_E * rows[row, label]) * f32(label != current)
         for label in range(LABELS):
-            rows[row, label] -= log2(total) / LOG2_E
+            rows[row, label] += log2(before / after) / LOG2_E
+        rows[row, current] = staying
 
 
 class Labeller:
@@ -66,8 +69,8 @@ class Labeller:
             rows[:] = self._perceptron.scores(observed)
             rows -= np.logaddexp.reduce(rows, axis=1, keepdims=True)
             changes = np.insert(observed.of_change @ self._perceptron.change, 0, 0)
-        elif prior is not None:
-            _add_prior(rows, prior)
+        elif prior is not None and current is not None:
+            _add_prior(rows, prior, current)
         if current is None:
             return self._decoder.decode(rows, changes[1:]), rows
         scores[0] = -1e9
@@ -78,7 +81,7 @@ class Labeller:
         """Compile or load the kernels, leaving this labeller's state as it is."""
         spare, step = Labeller(self._model, self._own), strikes.any_step()
         spare.hear(step)
-        spare.weigh([step], None, _STILL[0])
+        spare.weigh([step], 0, _STILL[0])
 
 
 def observe(heard: Sequence[Step], scores: Floats) -> Observed:

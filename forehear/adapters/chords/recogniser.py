@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from forehear.adapters.chords.colour import Colour
-from forehear.adapters.chords.doubt import K, doubt_of
+from forehear.adapters.chords.doubt import doubt_of
 from forehear.adapters.chords.labeller import Labeller
 from forehear.adapters.chords.voicing import harmony_of
 from forehear.adapters.key.tracker import KeyTracker
@@ -17,6 +17,9 @@ from forehear.stage import INSTANT, Items, Stage
 from forehear.symbols import NO_CHORD, TYPES, chord_parts
 
 SURE = math.log(0.9)
+SECOND_THOUGHT = 0.6  # nats by which a guess must be likelier than what was last told
+# Nats for each bit by which the piece makes a chord likelier. It settles near ties; any more repeats old mishearings.
+PREJUDICE, MOST_BITS = 0.15, 4.0
 LONGEST_REST = 1.5  # seconds of silence that a chord outlasts, so that detached repeats are one event
 
 
@@ -37,9 +40,7 @@ class Recogniser(Stage):
         self._prior: Floats | None = None
 
     def anticipate(self, bits: Floats) -> None:
-        self._prior = K["alpha"] * bits.clip(-K["clip"], K["clip"])
-        if self._current is not None:
-            self._prior[self._current] = 0
+        self._prior = PREJUDICE * bits.clip(-MOST_BITS, MOST_BITS)
 
     def feed(self, item: Any) -> Items:
         out: list[Any] = [item]
@@ -111,16 +112,14 @@ class Recogniser(Stage):
         out: list[Any] = []
         for n in range(count):
             if path[n] != self._current and steps[n].struck:
-                if self._rests[n] <= steps[n].t:
-                    out += self._release(self._rests[n], now)
                 same = next((later for later in range(n, len(steps)) if path[later] != path[n]), len(steps))
                 chord = self._heard(path[n], steps[n:same], scores[n], len(steps) - 1 - n, now)
+                if self._rests[n] <= steps[n].t:
+                    out += self._release(self._rests[n], now)
                 out.append(self._announce(chord))
         while count < len(steps) and not steps[count].struck:
             count += 1
-        out += self._guess(
-            steps[-1], path[-1] if count < len(steps) else self._current, scores[-1], count < len(steps), now
-        )
+        out += self._guess(steps[-1], path[-1], scores[-1], count < len(steps), now)
         del self._pending[:count], self._rests[:count]
         return out
 
@@ -157,17 +156,16 @@ class Recogniser(Stage):
         self._current = self._told = chord.symbol
         return chord
 
-    def _guess(self, step: Step, symbol: int | None, scores: Floats, undecided: bool, now: float) -> list[Proposal]:
+    def _guess(self, step: Step, symbol: int, scores: Floats, undecided: bool, now: float) -> list[Proposal]:
         """Tell the likeliest chord at the latest step, unless it has been told. A new name waits for a strike."""
         if undecided and step.struck and now < step.t_known + INSTANT:
-            likeliest = int(scores.argmax())
-            symbol = likeliest if scores[likeliest] - scores[symbol] > K["eager"] else symbol
-            if symbol != self._told and self._told is not None and scores[symbol] - scores[self._told] < K["hold"]:
+            symbol = int(scores.argmax())
+            if self._told is not None and scores[symbol] - scores[self._told] < SECOND_THOUGHT:
                 return []
-        elif symbol != self._current:
+        elif self._current is None or self._current == self._told or (undecided and symbol != self._current):
             return []
-        if symbol is None or symbol == self._told:
-            return []
+        else:
+            symbol = self._current
         self._told = symbol
         if symbol == self._current and self._chord:
             confidence, doubt = doubt_of(scores, symbol, symbol, 0.0)

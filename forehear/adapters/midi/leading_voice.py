@@ -20,7 +20,6 @@ PAUSE = 2.0  # or after this long with no key down
 PROVEN = 4  # notes of a single line, after which the next is not kept waiting for others
 DROP = 9  # semitones; a note further below the line than this waits anyway, as it may be the left hand coming in
 DOUBTFUL_LEAP = 15  # semitones; in fuller playing, half of such leaps are from one voice to another
-UNNOTICED = 0.1  # the share of accompanying notes that count as no change at all in the melody
 FEATURES = 24
 
 
@@ -172,9 +171,8 @@ class LeadingVoice(Stage):
         """A note that may be another voice's than the last one was is judged, that far, by its pitch class alone."""
         leap = abs(pitch - self._melody.pitch) if self._melody.t > -math.inf else 0
         same_voice = confidence * self._confidence / (1 + (leap / DOUBTFUL_LEAP) ** 4)
-        unchanged, octaves = UNNOTICED * (1 - confidence), range(pitch % 12, 128, 12)
-        weights = ((1 - unchanged) * (1 if other == pitch else 1 - same_voice) for other in octaves)
-        return Doubt(tuple(octaves), tuple(weights), unchanged)
+        octaves = tuple(range(pitch % 12, 128, 12))
+        return Doubt(octaves, tuple(1.0 if other == pitch else 1 - same_voice for other in octaves), confidence)
 
     def _features(self, top: KeyDown, others: list[KeyDown], since: float) -> Floats:
         pitch, held = top.pitch, self._fingers

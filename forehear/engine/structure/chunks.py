@@ -3,7 +3,7 @@
 import math
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from forehear.symbols import NO_CHORD, Mode
 FUNCTION = (PRIMITIVES["chords"]["FunctionType"].value(np.arange(NO_CHORD + 1)) % 5).tolist()
 HELD = -1  # a chord that is repeated, or only recoloured, is no new step of a progression
 HABIT = 1.5  # odds for each event that a chunk shares with an earlier one
-MOST_SHARED = 8  # of those that count; a passage that is known to have returned counts as sharing so many
+MOST_SHARED = 8  # of those that count
+RETURNED = 1000.0  # odds that a passage which is known to have returned is cut as it was before
 
 
 def _harmonic_step(last: int | None, chord: int) -> int:
@@ -74,10 +75,16 @@ class Mechanism:
         self._mean += excess * weight / self._weight
 
 
+class _Closed(NamedTuple):
+    label: int
+    first: int  # its `seq`
+    length: int
+
+
 class ChunkMemory:
     """Follows the open chunk, and knows it again in any key and at any tempo.
 
-    In a passage that returns, a chunk takes the label that most of its events had before, even if some have changed.
+    In a passage that returns, a chunk takes the label of an earlier one if half the events of each are the same.
     Labels count up in the order first heard. A full memory forgets the stalest chunk, and no label is used twice.
     """
 
@@ -86,18 +93,18 @@ class ChunkMemory:
         self._labels: OrderedDict[tuple[int, ...], int] = OrderedDict()
         self._cuts: OrderedDict[int, bool] = OrderedDict()  # whether a chunk was cut short of each path
         self._steps: list[int] = []
-        self._events: OrderedDict[int | None, tuple[int, bool]] = OrderedDict()  # by `seq`: label, and if it came first
+        self._events: OrderedDict[int | None, _Closed] = OrderedDict()  # the chunk of each `seq`
         self._open: list[tuple[int, int | None]] = []  # each `seq` of the open chunk, and the one that it repeats
         self._path = self._length = self._last = 0
 
     def cuts(self, symbol: int, strength: float, mechanism: Mechanism, echo: int | None = None) -> bool:
         """Whether to cut before `symbol`: the probability `strength`, leaning to what was done here last time."""
         path = hash((self._path, self._step(symbol)))
-        cut, shared = self._cuts.get(path), min(self._length, MOST_SHARED)
+        cut, odds = self._cuts.get(path), HABIT ** min(self._length, MOST_SHARED)
         if echo in self._events:
-            cut, shared = self._events[echo][1], MOST_SHARED
+            cut, odds = self._events[echo].first == echo, RETURNED
         if cut is not None:
-            inclined = strength * HABIT ** (shared if cut else -shared)
+            inclined = strength * (odds if cut else 1 / odds)
             strength = inclined / (inclined + 1 - strength)
         cut = mechanism.peak(strength)
         _keep(self._cuts, path, cut, 4 * self._size)
@@ -114,14 +121,17 @@ class ChunkMemory:
     def close(self) -> int:
         """The label of the open chunk."""
         steps = tuple(self._steps)
-        echoed = Counter(self._events[echo][0] for _, echo in self._open if echo in self._events).most_common(1)
-        returned = echoed and 2 * echoed[0][1] >= len(self._open)
-        label = echoed[0][0] if returned else self._labels.get(steps, self._issued)
-        for place, (seq, _) in enumerate(self._open):
-            _keep(self._events, seq, (label, place == 0), KEPT)
+        echoes = dict.fromkeys(echo for _, echo in self._open)
+        shared = Counter(self._events[echo] for echo in echoes if echo in self._events).most_common(1)
+        if shared and 2 * shared[0][1] >= max(len(self._open), shared[0][0].length):
+            label = shared[0][0].label
+        else:
+            label = self._labels.get(steps, self._issued)
+            self._issued += label == self._issued
+            _keep(self._labels, steps, label, self._size)
+        for seq, _ in self._open:
+            _keep(self._events, seq, _Closed(label, self._open[0][0], len(self._open)), KEPT)
         self._open.clear()
-        self._issued += label == self._issued
-        _keep(self._labels, steps, label, self._size)
         self._steps.clear()
         self._path = self._length = 0
         return label

@@ -20,7 +20,7 @@ LEARNED = {"absolute": 0.35, "delta": 0.25, "ratio": 3.0}
 INFORMATION = {"absolute": 4.0, "delta": 1.0, "ratio": 1.25}
 WINDOW = 1.0
 
-RETURNS_AFTER = {"chords": 4.0, "melody": 5.5}  # the score at which a passage is known again; see `Echo`
+RETURNS_AFTER = {"chords": 5.0, "melody": 5.5}  # the score at which a passage is known again; see `Echo`
 UNLABELLED = 32  # syllables that may wait for their prosody
 
 
