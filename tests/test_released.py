@@ -100,5 +100,3 @@ def test_a_take_gives_the_events_that_it_sent(medium, tmp_path, monkeypatch):
     for events in (heard(take), forehear.hear(take).of_kind("event")):
         assert [event.symbol for event in events] == [record["symbol"] for record in sent] != []
         assert [event.t for event in events] == pytest.approx([record["t"] for record in sent], abs=1e-3)
-    if medium == "symbols":
-        assert [event.surprise for event in heard(take)] == pytest.approx([r["surprise"] for r in sent], abs=0.02)

@@ -89,7 +89,7 @@ def quality(tones: frozenset[int]) -> Quality:
     fifth = take(FIFTH, FLAT_FIFTH, SHARP_FIFTH) if third == MINOR_THIRD else take(FIFTH, SHARP_FIFTH, FLAT_FIFTH)
     suspended = None if third else take(FOURTH, SECOND)
     oddness = len(rest) + bool(seventh) + 0.5 * (fifth != FIFTH) + (0 if third else 0.75 + (fifth is None))
-    oddness += 0.5 * (third == MINOR_THIRD and fifth == SHARP_FIFTH)
+    oddness += third == MINOR_THIRD and fifth == SHARP_FIFTH
     head = "m" if third == MINOR_THIRD else ""
     tail = {FLAT_FIFTH: "b5", SHARP_FIFTH: "#5"}.get(fifth or 0, "")
     if seventh:
@@ -119,13 +119,14 @@ def reading(classes: frozenset[int], bass: int, root: int) -> Harmony:
     (Harmony(root=5, tones=frozenset({0, 4, 7}), bass=7), 0)
     """
 
-    def above(candidate: int) -> Harmony:
-        return Harmony(candidate, frozenset({0, *((each - candidate) % 12 for each in classes)}), bass)
+    def above(candidate: int, tones: frozenset[int]) -> Harmony:
+        return Harmony(candidate, frozenset({0, *((each - candidate) % 12 for each in tones)}), bass)
 
     def cost(harmony: Harmony) -> float:
         return quality(harmony.tones).oddness + SLASH_COST * (harmony.root != bass) - 0.25 * (harmony.root == root)
 
-    return min(map(above, sorted(classes | {bass})), key=cost)
+    whole = classes | {bass}
+    return min((above(candidate, tones) for candidate in sorted(whole) for tones in (classes, whole)), key=cost)
 
 
 def of_type(root: int, kind: str, added: Iterable[int] = (), bass: int | None = None) -> Harmony:

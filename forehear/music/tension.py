@@ -29,7 +29,7 @@ def tension(harmony: Harmony, key: tuple[int, bool]) -> float:
     """From 0, for the tonic triad, to 1.
 
     >>> [round(tension(Harmony(7, frozenset(tones), 7), (0, False)), 2) for tones in ({0, 4, 7}, {0, 1, 4, 7, 10})]
-    [0.24, 0.59]
+    [0.24, 0.61]
     """
     degrees = {(harmony.root + tone - key[0]) % 12 for tone in harmony.tones} | {(harmony.bass - key[0]) % 12}
     dyads = [CONSONANCE[min(high - low, 12 - high + low) - 1] for low, high in combinations(sorted(degrees), 2)]

@@ -130,11 +130,11 @@ def losses(said, targets):
 def colours(model, played):
     """How often each tension and bass comes with each type, among the chords that the labeller hears."""
     tensions, basses, counts = np.ones((12, 12)), np.ones((12, 12)), np.full((12, 1), 12)
-    for performance in played:
+    for piece in played:
         chords = Recogniser(
             Labeller(model), Colour(tensions / counts, basses / counts), decide_within=0.5, longest_rest=1
         )
-        for chord in (chord for step in steps_of(performance.midi(), MidiSettings()) for chord in chords.feed(step)):
+        for chord in (chord for step in steps_of(piece.midi(), MidiSettings()) for chord in chords.feed(step)):
             if type(chord) is Chord and chord.symbol != NO_CHORD:
                 kind = chord.symbol % 12
                 tensions[kind, list({(pitch - chord.root) % 12 for pitch in chord.pitches})] += 1

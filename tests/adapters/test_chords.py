@@ -34,9 +34,9 @@ SHAPES = {
 C, F, G7 = (48, 52, 55), (53, 57, 60), (47, 53, 55, 62)
 
 
-def alberti():
+def alberti(second_bar=(48, 57, 53, 57)):
     """Four bars of a tune with passing notes over a broken bass."""
-    bass = (48, 55, 52, 55) * 2 + (48, 57, 53, 57) * 2 + (47, 55, 53, 55) * 2 + (48, 55, 52, 55) * 2
+    bass = (48, 55, 52, 55) * 2 + second_bar * 2 + (47, 55, 53, 55) * 2 + (48, 55, 52, 55) * 2
     tune = (72, 74, 76, 79, 81, 79, 77, 81, 79, 77, 76, 74, 72, 74, 76, 72)
     left = (note(pitch, n / 5, n / 5 + 0.19, 60) for n, pitch in enumerate(bass))
     return in_order(*left, *(note(pitch, 0.4 * n, 0.4 * n + 0.38) for n, pitch in enumerate(tune)))
@@ -137,7 +137,8 @@ def test_chords_from_outside_pass_through():
 
 
 def test_notes_that_are_known_late_keep_their_own_time():
-    keys = run([Keyboard(MidiSettings())], alberti(), 7)
+    # The F must arrive before the chord is due: C and A alone may as well be A minor.
+    keys = run([Keyboard(MidiSettings())], alberti((48, 53, 57, 53)), 7)
     late = [replace(key, t=key.t + 0.01 * (n % 3), t_known=key.t + 0.15) for n, key in enumerate(keys)]
     heard = [
         item

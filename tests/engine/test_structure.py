@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from forehear.chains.structure import stages
 from forehear.config.settings import Settings
 from forehear.engine.scored import Prediction
+from forehear.engine.structure.echo import KEPT
 from forehear.messages import HeardNote, Mark
 from forehear.signals import Chord, Note, Prosody, Release, Syllable
 from forehear.stage import Chain
@@ -163,8 +164,8 @@ def held_objects(thing, seen):
 def test_memory_is_bounded(mode):
     (stage,) = stages(Settings.model_validate({"chunks": {"memory": 20, "longest": 4}}), mode, "s")
     chain, rng, sizes = Chain([stage]), np.random.default_rng(0), []
-    for seq in range(4000):
+    for seq in range(4 * KEPT):  # what is known of returns fills up over the first `KEPT`
         chain.feed(scored(seq, event_of(mode, seq / 4, int(rng.integers(145))), rng.uniform(0, 9)))
-        if seq in (499, 3999):
+        if seq in (2 * KEPT - 1, 4 * KEPT - 1):
             sizes.append(held_objects(stage, set()))
     assert sizes[1] < sizes[0] + 60

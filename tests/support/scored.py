@@ -11,7 +11,10 @@ from tests.support.stages import run
 
 
 def scored(seq, event, surprise=2.0, entropy=2.0):
-    return Scored(seq, event, Prediction(str(event.symbol), surprise, entropy, 1.0, 3.0, 0.5, [("x", 1.0)], 2.5))
+    odds = [("x", 1.0)]
+    return Scored(
+        seq, event, Prediction(str(event.symbol), surprise, entropy, 1.0, 3.0, 0.5, odds, 2.5, 0.5, odds, None)
+    )
 
 
 def played(events, ends):

@@ -44,6 +44,8 @@ def shifted(item, seconds):
 def flat(value):
     if is_dataclass(value):
         return [type(value).__name__, *(part for f in fields(value) for part in flat(getattr(value, f.name)))]
+    if isinstance(value, frozenset):
+        return sorted(value)
     if isinstance(value, dict | list | tuple | np.ndarray):
         return [part for each in (value.values() if isinstance(value, dict) else value) for part in flat(each)]
     return [value]

@@ -8,7 +8,8 @@ from forehear.jit import Floats, fixed, lean_kernel
 from forehear.signals import Key
 
 KEYS = 24  # 12 * minor + tonic
-ENOUGH = 3.0  # nat-seconds for which another key must have been the likelier
+ENOUGH = 2.5  # nat-seconds for which another key must have been the likelier
+LOYALTY, MOST_NEEDED = 0.1, 10.0  # more for each second that the key has held, up to a limit
 MOST_ODDS = 2.0  # nats that count at any one time, so that no few chords are enough
 SETTLING = 8.0  # seconds at the start of a piece, over which what is enough grows from nothing
 LONGEST_STEP = 1.0  # seconds
@@ -37,15 +38,17 @@ class KeyTracker:
     def reset(self) -> None:
         self.key = Key(0, False)
         self._evidence.fill(0)
-        self._began = self._latest = -math.inf
+        self._began = self._changed = self._latest = -math.inf
 
     def hear(self, t: float, scores: Floats) -> None:
         """`scores` are log odds, for each tonic of major and then of minor."""
-        self._began = t if self._began == -math.inf else self._began
+        if self._began == -math.inf:
+            self._began = self._changed = t
         seconds, self._latest = min(t - self._latest, LONGEST_STEP), t
         best = _gather(scores, self.key.tonic + 12 * self.key.minor, seconds, self._evidence)
-        if self._evidence[best] > ENOUGH * min((t - self._began) / SETTLING, 1.0):
-            self.key = Key(best % 12, best >= 12)
+        needed = min(ENOUGH + LOYALTY * (t - self._changed), MOST_NEEDED)
+        if self._evidence[best] > needed * min((t - self._began) / SETTLING, 1.0):
+            self.key, self._changed = Key(best % 12, best >= 12), t
             self._evidence.fill(0)
 
     def warm(self) -> None:
