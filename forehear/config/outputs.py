@@ -1,32 +1,16 @@
 """Settings for the monitor page, OSC and MIDI out."""
 
 from ipaddress import IPv4Address
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from forehear.config.routes import Controller, Trigger
 from forehear.config.section import Section
 
 # The client name of every MIDI port that forehear sends from.
 OWN_PORT = "forehear-out"
-
-Value = Literal[
-    "level",
-    "surprise",
-    "entropy",
-    "next_entropy",
-    "stm_surprise",
-    "ltm_surprise",
-    "colour_surprise",
-    "timing_surprise",
-    "chunk_start",
-    "accent",
-    "accent_strength",
-    "boundary",
-    "boundary_strength",
-]
-Byte = Annotated[int, Field(ge=0, le=127)]
 
 
 class MonitorSettings(Section):
@@ -85,57 +69,13 @@ class OscSettings(Section):
         return list(dict.fromkeys(map(host_and_port, self.to)))
 
 
-class Route(Section):
-    """Which value of which stream goes to which MIDI channel."""
-
-    value: Value
-    stream: str | None = None
-    channel: int | None = Field(default=None, ge=1, le=16)
-
-    @property
-    def full_scale(self) -> float:
-        """The top of the value's usual span: 12 for those in bits, else 1."""
-        return 12.0 if self.value.endswith(("surprise", "entropy")) else 1.0
-
-
-class Controller(Route):
-    """One `[[midi_out.controllers]]` table."""
-
-    number: int = Field(ge=0, le=119)  # 120 and up are channel mode messages, such as All Notes Off
-    span: tuple[float, float] | None = None
-    range: tuple[Byte, Byte] = (0, 127)
-    rest: Byte | None = None
-    smoothing: float = Field(default=0.05, ge=0, le=60)
-
-    @model_validator(mode="after")
-    def _span_rises(self) -> Self:
-        if self.span and self.span[0] >= self.span[1]:
-            raise ValueError("span must go from a lower value to a higher one; to invert, reverse range")
-        return self
-
-
-class Trigger(Route):
-    """One `[[midi_out.triggers]]` table."""
-
-    note: Byte
-    above: float | None = None
-    velocity: int = Field(default=100, ge=1, le=127)
-    length: float = Field(default=0.1, gt=0, le=60)
-
-    @property
-    def threshold(self) -> float:
-        """The value above which the note is struck: `above`, or else a default that suits the value."""
-        if self.above is not None:
-            return self.above
-        return 0.85 if self.value == "level" else 0.75 * self.full_scale
-
-
 class MidiOutSettings(Section):
     """The `[midi_out]` table."""
 
     enabled: bool | None = None
     device: str | None = Field(default=None, min_length=1)
     channel: int = Field(default=16, ge=1, le=16)
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
     controllers: tuple[Controller, ...] = Field(default=(), max_length=256)
     triggers: tuple[Trigger, ...] = Field(default=(), max_length=256)
 

@@ -14,11 +14,6 @@ const RAMP = [
   [0.95, 255, 226, 80],
 ];
 const FULL_SCALE = { chords: 12, melody: 12, speech: 8 }; // bits; fixed, so that a height always means the same
-const ROOTS = ["C", "D♭", "D", "E♭", "E", "F", "G♭", "G", "A♭", "A", "B♭", "B"];
-const SHARPS = new Map(Object.entries({ Db: "C♯", Gb: "F♯", Ab: "G♯" })); // the usual spelling under a minor third
-const TYPES = new Map(Object.entries({
-  maj: "", maj6: "6", min7: "m7", min: "m", dim: "°", halfdim: "ø", "min#5": "m♯5", aug: "+", special: "*",
-}));
 const MOVEMENTS = new Map(Object.entries({
   level: ["→", [0.5, 0.5, 0.5]],
   rise: ["↗", [0.05, 0.4, 0.95]],
@@ -38,16 +33,17 @@ export function surpriseColour(bits, mode) {
   return `rgb(${a.map((value, n) => Math.round(value + (b[n] - value) * share))})`;
 }
 
-/** A symbol as a musician writes it: `Bb:min7` is B♭m7, and `Gb:min` is F♯m. */
-export function symbolName(symbol, mode) {
-  const [head, tail = ""] = symbol.split(":");
-  if (mode === "speech") return `${MOVEMENTS.get(head)?.[0] ?? head} ${tail}`;
-  const sharp = /^(min|dim|halfdim)/.test(tail) && SHARPS.get(head);
-  if (sharp) return sharp + (TYPES.get(tail) ?? tail);
-  return symbol === "N" ? "N.C." : head.replace(/^([A-G])b/, "$1♭") + (TYPES.get(tail) ?? tail);
+/** A name or a numeral in print: `Bbm7b5` is B♭m7♭5, and the syllable `rise:long` is ↗ long. */
+export function printed(name, mode) {
+  if (mode !== "speech") return name.replaceAll("b", "♭").replaceAll("#", "♯");
+  const [head, tail = ""] = name.split(":");
+  return `${MOVEMENTS.get(head)?.[0] ?? head} ${tail}`;
 }
 
-export const centreName = (centre) => ROOTS[centre] ?? "";
+/** `F#:min` is F♯m. */
+export const keyName = (key = "") => printed(key.replace(":maj", "").replace(":min", "m"));
+
+export const percent = (p) => (p < 0.005 ? "<1%" : `${Math.round(p * 100)}%`);
 
 export function clockText(t) {
   const [hours, minutes, seconds] = [t / 3600, (t / 60) % 60, t % 60].map(Math.floor);
@@ -287,10 +283,14 @@ export class Timeline {
   #names(spans, mode) {
     const { names } = this.lanes;
     const line = this.em * 1.3;
-    const nameOf = (event) => symbolName(event.symbol, mode).split(" ")[0];
+    const nameOf = (event) => printed(event.name, mode).split(" ")[0];
+    // A colour is written where there is room, and gives way to any event.
+    const colours = ({ event: { seq, colours = [] } }) =>
+      colours.map(({ t, name }) => ({ t, event: { seq: `${seq} ${t}`, name, surprise: -Infinity } }));
+    const all = spans.flatMap((span) => [span, ...colours(span)]);
     this.#font(this.em * (this.roomy ? 1.1 : 1), 700);
-    for (const { event, name, x, row } of this.#place(spans, nameOf, Math.round(names.height / line))) {
-      this.#text(name, x + 1, names.bottom - (row + 0.45) * line, this.#colour(event));
+    for (const { event, name, x, row } of this.#place(all, nameOf, Math.round(names.height / line))) {
+      this.#text(name, x + 1, names.bottom - (row + 0.45) * line, event.surprise < 0 ? INK.dim : this.#colour(event));
     }
   }
 
@@ -314,7 +314,7 @@ export class Timeline {
       const [x, width] = this.#extent(span);
       this.#box(x, y(span.event.pitch) - thick / 2, width, thick, this.#colour(span.event));
     }
-    const nameOf = (event) => symbolName(event.symbol, "melody").replace(/-?\d+$/, "");
+    const nameOf = (event) => printed(event.name).replace(/-?\d+$/, "");
     this.#font(size);
     for (const { event, name, x } of this.#place(spans, nameOf)) {
       this.#text(name, x + 1, y(event.pitch) - thick / 2 - size * 0.6, INK.text);
@@ -369,13 +369,14 @@ export class Timeline {
     for (const { event, t, end } of spans) {
       const last = runs.at(-1);
       const centre = event.labels ? event.labels.tonal_centre : last?.centre;
+      const name = last && last.centre === centre ? last.name : event.labels?.centre;
       if (last && last.centre === centre && t - last.end < 2) last.end = end;
-      else runs.push({ centre, t, end });
+      else runs.push({ centre, name, t, end });
     }
     this.#font(this.em * 0.85, 700);
-    for (const run of runs.filter(({ centre }) => centreName(centre))) {
+    for (const run of runs.filter(({ name }) => name)) {
       // Hue goes round the circle of fifths, so near keys look alike.
-      this.#band(this.lanes.centre, run, `hsl(${(210 + run.centre * 7 * 30) % 360} 32% 27%)`, centreName(run.centre));
+      this.#band(this.lanes.centre, run, `hsl(${(210 + run.centre * 7 * 30) % 360} 32% 27%)`, printed(run.name));
     }
   }
 

@@ -1,22 +1,26 @@
 // The messages of one stream, joined up for drawing. Knows nothing of the page or of where messages come from.
 
 const MAX_MARKS = 2000;
+const MAX_COLOURS = 100; // of one event
 
 export class Track {
   /** `limit` is how many events to keep; the oldest go first. */
   constructor(limit = Infinity) {
     this.limit = limit;
     this.mode = "chords";
-    this.events = []; // in order of `t`; each gains `labels` when they come
+    this.events = []; // in order of `t`; each gains `labels` and `colours` when they come
     this.chunks = [];
     this.marks = [];
+    this.guess = undefined; // the chord that is likeliest while its event is awaited
     this.latest = 0; // the greatest `t_known` so far
   }
 
-  /** Takes a message as forehear sends it. One that is here already changes nothing. */
+  /** Takes a message as `forehear.io.names.shown` gives it. One that is here already changes nothing. */
   add(message) {
     if (message.kind === "event") this.#addEvent(message);
     else if (message.kind === "labels") this.#addLabels(message);
+    else if (message.kind === "colour") this.#addColour(message);
+    else if (message.kind === "guess") this.guess = message.symbol === this.events.at(-1)?.symbol ? undefined : message;
     else if (message.kind === "chunk") this.#addChunk(message);
     else if (message.kind === "mark") this.#addMark(message);
     else return;
@@ -28,10 +32,9 @@ export class Track {
     return this.events[countWhile(this.events, (event) => event.t <= t) - 1];
   }
 
-  /** The tonal centre (0..11) as of `event`, whose own labels may be yet to come. */
-  centreAt(event) {
-    const place = countWhile(this.events, (other) => other.seq < event.seq);
-    return (event.labels ?? this.events[place - 1]?.labels)?.tonal_centre;
+  /** What `event` is called at time `t`: a colour renames it. */
+  nameAt(event, t) {
+    return (event.colours?.findLast((colour) => colour.t <= t) ?? event).name;
   }
 
   /** All that sounds between two times. Each event comes with its `end`, which is `now` while it lasts. */
@@ -53,12 +56,25 @@ export class Track {
     if (event.seq <= (this.events.at(-1)?.seq ?? -1)) return;
     this.mode = "root" in event ? "chords" : "pitch" in event ? "melody" : "speech";
     this.events.push({ ...event });
+    this.guess = undefined;
     trim(this.events, this.limit);
   }
 
+  #eventOf({ seq }) {
+    const event = this.events[countWhile(this.events, (other) => other.seq < seq)];
+    return event?.seq === seq ? event : undefined;
+  }
+
   #addLabels(labels) {
-    const event = this.events[countWhile(this.events, (other) => other.seq < labels.seq)];
-    if (event?.seq === labels.seq) event.labels = labels;
+    const event = this.#eventOf(labels);
+    if (event) event.labels = labels;
+  }
+
+  #addColour(colour) {
+    const event = this.#eventOf(colour);
+    if (!event || colour.t <= event.colours?.at(-1).t) return;
+    (event.colours ??= []).push(colour);
+    trim(event.colours, MAX_COLOURS);
   }
 
   #addChunk(chunk) {
@@ -69,6 +85,7 @@ export class Track {
 
   // A mark may be known long after its time (a silence is), so marks need not arrive in order of `t`.
   #addMark(mark) {
+    if (mark.what !== "marker") this.guess = undefined;
     const [first, after] = [(other) => other.t < mark.t, (other) => other.t <= mark.t].map((test) =>
       countWhile(this.marks, test),
     );

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from forehear.errors import InputError
 from forehear.io.results import seals
 from forehear.io.results.tables import harmless
-from forehear.messages import Chunk, Event, Labels, Mark, Message, Word
+from forehear.messages import Chunk, Colour, Event, Labels, Mark, Message, Word
 
 LARGEST = 256 << 20  # bytes; ten hours of phones take about 40 MB
 CHRONOLOGICAL = "Praat chronological TextGrid text file"
@@ -144,10 +144,11 @@ def _entry(tokens: _Tokens, tier: Tier) -> None:
 
 
 def render(messages: Iterable[Message], end: float) -> str:
-    """One stream's messages as a TextGrid that lasts until `end`. Every tier is there, even if it is empty."""
+    """One stream's messages as a TextGrid that lasts until `end`. Only `words` and `names` are left out if empty."""
     events: dict[int, Event] = {}
     spans: dict[str, list[Span]] = {name: [] for name in ("words", "events", "surprise", "accents", "chunks")}
     points: dict[str, list[Span]] = {name: [] for name in ("boundaries", "gaps", "markers")}
+    names: list[Span] = []
 
     def add(event: Event, until: float) -> None:
         spans["events"].append(Span(event.t, until, event.symbol))
@@ -156,6 +157,9 @@ def render(messages: Iterable[Message], end: float) -> str:
     for message in messages:
         if isinstance(message, Event):
             events[message.seq] = message
+            names += [Span(message.t, message.t, message.name)] if message.name else []
+        elif isinstance(message, Colour):
+            names.append(Span(message.t, message.t, message.name))
         elif isinstance(message, Labels):
             if message.seq in events:
                 add(events.pop(message.seq), message.end)
@@ -172,7 +176,8 @@ def render(messages: Iterable[Message], end: float) -> str:
     for event in events.values():
         add(event, end)
     tiers = [Tier(name, found) for name, found in spans.items() if found or name != "words"]
-    text = write_textgrid([*tiers, *(Tier(name, found, True) for name, found in points.items())], end)
+    tiers += [Tier(name, found, True) for name, found in points.items()]
+    text = write_textgrid(tiers + [Tier("names", names, True)] * bool(names), end)
     # On a line that is there anyway, since many readers of TextGrids count lines. Praat drops it on saving.
     return seals.sealed(harmless(text).replace("item []: ", f"item []: ! {seals.PLACE}", 1))
 

@@ -13,12 +13,13 @@ from typing import Any
 import aiomqtt
 import msgpack
 
+from forehear import messages
 from forehear.config.live import MqttSettings
 from forehear.errors import InputError
 
 Record = dict[str, Any]
 
-KINDS = ("event", "labels", "chunk", "note", "mark", "status")
+KINDS = (*messages.KINDS, "status")
 LARGEST_PAYLOAD = 1 << 16
 PATIENCE = 10.0  # seconds without an answer after which a connection counts as dead
 RETRY = 0.25  # seconds between attempts to connect

@@ -5,6 +5,7 @@ Only 32-bit integers, 32-bit floats and strings are sent, never in bundles: that
 
 import socket
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import MISSING, fields
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -12,9 +13,17 @@ from urllib.parse import quote
 from pythonosc.parsing.osc_types import write_float, write_int, write_string
 
 from forehear.errors import InputError
+from forehear.messages import KINDS, Message
+
+
+def _always(kind: type[Message]) -> tuple[str, ...]:
+    """The single values that every such message has. A list of any length would move the places after it."""
+    plain = (field for field in fields(kind) if field.default is MISSING and field.type in (int, float, bool, str))
+    return tuple(field.name for field in plain if field.name != "stream")
+
 
 # The fields that have a fixed place in each kind's list. The rest follow as a name and then its values.
-PLACES = {
+PLACES = {name: _always(kind) for name, kind in KINDS.items()} | {
     "event": (
         *("seq", "t", "t_known", "symbol", "surprise", "entropy", "level"),
         *("stm_surprise", "ltm_surprise", "chunk_start", "next_entropy", "next"),
@@ -35,11 +44,11 @@ def packets(record: Mapping[str, Any]) -> list[bytes]:
     kind = record["kind"]
     # Percent-encoding keeps out all that OSC reserves, and no two names become one.
     root = f"/forehear/{quote(record['stream'], safe='')}"
-    fields = {name: _arguments(value) for name, value in _fields(record)}
+    values = {name: _arguments(value) for name, value in _fields(record)}
     prefix = root if kind == "event" else f"{root}/{kind}"
-    singles = [_packet(f"{prefix}/{name}", arguments) for name, arguments in fields.items()]
-    whole = [fields.pop(name) for name in PLACES[kind]]
-    for name, arguments in fields.items():
+    singles = [_packet(f"{prefix}/{name}", arguments) for name, arguments in values.items()]
+    whole = [values.pop(name) for name in PLACES[kind]]
+    for name, arguments in values.items():
         whole += [("s", _text(name)), arguments]
     return [*singles, _packet(f"{root}/{kind}", _joined(whole))]
 

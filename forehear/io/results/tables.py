@@ -6,18 +6,26 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from forehear.messages import Event, Labels, Mark, Message
-from forehear.symbols import ROOTS
+from forehear.io import names
+from forehear.messages import Colour, Event, Labels, Mark, Message
 from forehear.terminal import printable
 
 _json = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
 FIRST = ("stream", "seq", "t", "end", "t_known", "symbol")
 _WORD = {"word": "text", "word_accent": "accent", "word_boundary": "boundary"}
-COLUMNS = tuple(dict.fromkeys((*FIRST, *(field.name for field in fields(Event) + fields(Labels)), *_WORD)))
+# Programs may count columns, so these keep their places and any other field follows them.
+_FIXED = (
+    *FIRST,
+    *("surprise", "entropy", "stm_surprise", "ltm_surprise", "level", "chunk_start", "next", "next_entropy"),
+    *("root", "type", "pitches", "bass", "confidence", "colour_surprise", "held", "pitch", "timing_surprise"),
+    *("distribution", "accent", "accent_strength", "boundary", "boundary_strength", "tonal_centre", "accent_type"),
+    *("boundary_type", "painte", "duration_z", "measures", *_WORD, "colours"),
+)
+COLUMNS = tuple(dict.fromkeys((*_FIXED, *(each.name for each in fields(Event) + fields(Labels)))))
 CSV_HEADER = ",".join(COLUMNS) + "\r\n"
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 METER = 10  # characters for a level of 1
@@ -25,11 +33,12 @@ METER = 10  # characters for a level of 1
 
 @dataclass(slots=True)
 class Row:
-    """An event with its labels, and the word that it is part of if there is one."""
+    """An event with its labels, the names that it took later, and the word that it is part of if there is one."""
 
     event: Event
     labels: Labels | None = None
     word: Any = None
+    colours: list[Colour] = field(default_factory=list)
 
     @property
     def end(self) -> float:
@@ -41,6 +50,8 @@ class Row:
         values = (self.labels.to_dict() if self.labels else {}) | self.event.to_dict()
         if self.word:
             values |= {column: getattr(self.word, name) for column, name in _WORD.items()}
+        if self.colours:
+            values["colours"] = [(colour.t, colour.name) for colour in self.colours]
         return values
 
 
@@ -58,6 +69,8 @@ def rows(messages: Iterable[Message]) -> Iterator[Row | Mark]:
             waiting.append(unlabelled[message.seq])
         elif isinstance(message, Labels):
             unlabelled.pop(message.seq).labels = message
+        elif isinstance(message, Colour) and message.seq in unlabelled:
+            unlabelled[message.seq].colours.append(message)
         elif isinstance(message, Mark):
             waiting.append(message)
         while waiting and (isinstance(waiting[0], Mark) or waiting[0].labels):
@@ -94,32 +107,43 @@ def _cell(value: object) -> object:
 
 
 def as_table(messages: Iterable[Message]) -> Iterator[str]:
-    """Lines for a person to read: one for each event and mark, and the mean surprise at the end."""
-    count, bits, expected, centre = 0, 0.0, "", None
+    """Lines for a person to read: one for each event, colour and mark, and the mean surprise at the end."""
+    count, bits, key, centre = 0, 0.0, None, None
     for row in rows(messages):
         if isinstance(row, Mark):
             if count:
                 yield f"{'':>5} {clock_text(row.t)}  ({printable(f'{row.what} {row.text or str()}'.strip())})\n"
-            expected = "" if row.what == "piece" else expected
             continue
         event, labels = row.event, row.labels
+        degrees = 10 * (event.root is not None)  # the width of a column that only chords have
         if not count:
             yield f"{printable(event.stream)}\n"
-            yield f"  seq     time  heard       surprise {'level':<{METER}} entropy  expected         labels\n"
+            yield (
+                f"  seq     time  heard       {'numeral' * bool(degrees):<{degrees}}"
+                f"surprise {'level':<{METER}} entropy  expected         labels\n"
+            )
         notes = [f'"{row.word.text}"'] if row.word and row.word.first_seq == event.seq else []
+        if event.key and event.key != key:
+            notes.append(f"key {names.key_words(key := event.key)}")
         notes += ["chunk"] * event.chunk_start
         if labels:
             if labels.tonal_centre not in (None, centre):
-                notes.append(f"in {ROOTS[centre := labels.tonal_centre or 0]}")
+                notes.append(f"in {names.centre_name(centre := labels.tonal_centre or 0, event.key)}")
             notes += [f"accent {labels.accent_type or ''}".strip()] * labels.accent
             notes += [f"boundary {labels.boundary_type or ''}".strip()] * labels.boundary
-        remarks = printable(", ".join(notes))
-        yield (
-            f"{event.seq:>5} {clock_text(event.t)}  {event.symbol:<11} {event.surprise:8.2f} "
-            f"{'#' * round(event.level * METER):<{METER}} {event.entropy:7.2f}  {expected:<16} {remarks}"
-        ).rstrip() + "\n"
+        if event.echo is not None:
+            notes.append(
+                f"as at {clock_text(event.echo).strip()}" + f" {event.echo_shift or 0:+}" * bool(event.echo_shift)
+            )
+        heard = f"{names.event_name(event):<11} {event.numeral or ''}".rstrip()
+        expected = "".join(f"{name} {p:.0%}" for name, p in names.named((event.expected or [])[:1], event.key))
+        line = (
+            f"{event.seq:>5} {clock_text(event.t)}  {heard:<{11 + degrees}} {event.surprise:8.2f} "
+            f"{'#' * round(event.level * METER):<{METER}} {event.entropy:7.2f}  {expected:<16} {', '.join(notes)}"
+        )
+        yield printable(line).rstrip() + "\n"
+        yield from (f"{'':>5} {clock_text(colour.t)}  {printable(colour.name)}\n" for colour in row.colours)
         count, bits = count + 1, bits + event.surprise
-        expected = "{} {:.0%}".format(*event.next[0]) if event.next else ""
     if count:
         yield f"{count} event{'s' * (count > 1)}, mean surprise {bits / count:.2f} bits\n\n"
 

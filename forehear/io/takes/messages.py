@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from forehear.io import takes
-from forehear.messages import Chunk, Event, HeardNote, Labels, Mark, Message
-
-KINDS = (Event, Labels, Chunk, Mark, HeardNote)
+from forehear.io.records import message_of
+from forehear.messages import Chunk, Event, Labels, Message
 
 
 def _decode(line: bytes) -> Any:
@@ -18,10 +16,9 @@ def _decode(line: bytes) -> Any:
 
 def recorded_messages(folder: Path) -> list[Message] | None:
     """None if they are missing, damaged or unfinished. The take's input then has to be heard."""
-    readers = {kind.kind: TypeAdapter(kind).validate_python for kind in KINDS}
     try:
         with (folder / takes.MESSAGES).open("rb") as lines:
-            messages: list[Message] = [readers[record["kind"]](record) for record in map(_decode, lines)]
+            messages = [message_of(_decode(line)) for line in lines]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return None
     waiting, count = set(), 0

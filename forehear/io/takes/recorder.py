@@ -11,7 +11,6 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -20,9 +19,10 @@ from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
 from forehear.errors import InputError
 from forehear.io import takes
+from forehear.io.records import message_of
 from forehear.io.store import stored
 from forehear.io.store.memory_file import save_memory
-from forehear.messages import Chunk, Event, Labels, Mark
+from forehear.messages import Message
 from forehear.piece import Medium
 from forehear.signals import Audio, Signal
 
@@ -216,9 +216,6 @@ class Recorder:
                 raise InputError(f"{self.folder}: its TextGrid cannot be made: {error.strerror}") from None
             stored.write_atomically(self.folder / "audio.TextGrid", text.encode())
 
-    def _messages(self) -> Iterable[Any]:
-        kinds = {kind.kind: kind for kind in (Event, Labels, Chunk, Mark)}
+    def _messages(self) -> Iterable[Message]:
         with (self.folder / takes.MESSAGES).open("rb") as lines:
-            for record in map(json.loads, lines):
-                if kind := kinds.get(record["kind"]):
-                    yield kind(**{field.name: record[field.name] for field in fields(kind) if field.name in record})
+            yield from map(message_of, map(json.loads, lines))

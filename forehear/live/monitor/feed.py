@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 
-from forehear.messages import Chunk, Event, Labels, Mark, Message
+from forehear.io import names
+from forehear.io.records import message_of
 from forehear.symbols import Mode
 
 MAX_STREAMS = 64
@@ -19,7 +20,7 @@ MAX_HISTORY = 4000  # messages of each stream
 MAX_BACKLOG = 8192  # messages waiting for one viewer
 MAX_MESSAGE = 2048  # characters of JSON, once cut down
 
-_SHAPES: dict[str, TypeAdapter[Message]] = {shape.kind: TypeAdapter(shape) for shape in (Event, Labels, Chunk, Mark)}
+_FLEETING = ("guess", "note")  # not kept for pages that open later
 _NOT_SHOWN = ("distribution", "measures", "painte", "pitches")
 
 
@@ -48,6 +49,7 @@ class _Status(BaseModel):
 @dataclass
 class _Stream:
     run: str
+    key: str | None = None  # of the latest event
     status: list[str] = field(default_factory=list)  # the latest, if any
     history: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_HISTORY))
 
@@ -71,7 +73,8 @@ class Feed:
     def add(self, record: Mapping[str, Any]) -> None:
         """Take a record from the broker. Anyone may publish there, so one of the wrong shape is left out."""
         name, run = record["stream"], str(record.get("run"))
-        if (text := _encoded(record, run)) is None:
+        key = self._streams[name].key if name in self._streams else None
+        if (text := _encoded(record, run, key)) is None:
             return
         stream = self._streams.pop(name, None)
         if stream and stream.run != run and record.get("state") == "offline":
@@ -82,9 +85,11 @@ class Feed:
             # Retained statuses of streams that ended long ago must not push out one that has something to show.
             others = [other for other in self._streams if other != name]
             del self._streams[min(others, key=lambda other: bool(self._streams[other].history))]
+        if record["kind"] == "event":
+            stream.key = record.get("key")
         if record["kind"] == "status":
             stream.status = [text]
-        else:
+        elif record["kind"] not in _FLEETING:
             stream.history.append(text)
         for viewer in self._viewers:
             viewer.behind = viewer.behind or len(viewer.waiting) >= MAX_BACKLOG
@@ -113,18 +118,17 @@ class Feed:
             self._viewers.remove(viewer)
 
 
-def _encoded(record: Mapping[str, Any], run: str) -> str | None:
+def _encoded(record: Mapping[str, Any], run: str, key: str | None) -> str | None:
     kind = record["kind"]
     try:
         if kind == "status":
             shown = _Status.model_validate(record).shown()
-        elif kind in _SHAPES:
-            shown = _SHAPES[kind].validate_python({k: v for k, v in record.items() if k not in _NOT_SHOWN}).to_dict()
         else:
-            return None
+            shown = names.shown(message_of(record), key)
+            shown = {name: value for name, value in shown.items() if name not in _NOT_SHOWN}
         # `at` is on this machine's clock, so that streams line up even where their own machines' clocks differ.
         shown |= {"kind": kind, "stream": record["stream"], "run": run, "at": time.time()}
         text = json.dumps(shown, allow_nan=False, separators=(",", ":"))
-    except ValueError:
+    except (ValueError, LookupError, TypeError):
         return None
     return text if len(text) <= MAX_MESSAGE else None

@@ -1,17 +1,20 @@
 """Messages as lines of coloured text. `watch` shows what anyone has published, so no field is trusted."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
+from forehear.io import names
 from forehear.live.outputs.sink import Record
-from forehear.symbols import ROOTS
 from forehear.terminal import printable
 
 Line = list[tuple[str, str]]  # texts, each with a style as rich names them
 
-BAR, METER = 10, 8  # characters
+BAR, METER, NAME, NUMERAL = 10, 8, 12, 8  # characters
 MOST_WAITING = 20  # lines held for their labels
 MOST_STREAMS = 256
-HEADING = f"{'time':>7}  {'heard':<11} {'surprise':<{BAR + 5}} {'entropy':>7}  {'expected next':<15} labels"
+HEADING = (
+    f"{'time':>7}  {'heard':<{NAME + NUMERAL}}{'surprise':<{BAR + 5}} {'entropy':>7}  {'expected next':<15} labels"
+)
 MARKS = {"silence": "silence", "piece": "new piece", "gap": "gap: input was lost", "marker": "marker"}
 _FAULTS = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 
@@ -25,13 +28,19 @@ def _bar(level: float, width: int, style: str) -> Line:
     return [("█" * filled, style), ("·" * (width - filled), "dim")]
 
 
+def _heard(event: Record) -> str:
+    name = _text(event.get("name") or names.symbol_name(event["symbol"]), NAME + NUMERAL - 3)
+    name = f"({name})" if event.get("held") else name
+    both = f"{name:<{NAME - 1}} {_text(event.get('numeral', ''))}"
+    return f"{both if len(both) < NAME + NUMERAL else name:<{NAME + NUMERAL}}"
+
+
 def _event(event: Record) -> Line:
     level = event["level"]
     colour = "bold red" if level > 0.8 else "yellow" if level > 0.5 else "green"
-    expected = "".join(f"{_text(symbol, 11)} {p:.0%}" for symbol, p in event["next"][:1])
-    heard = f"({_text(event['symbol'], 10)})" if event.get("held") else _text(event["symbol"], 11)
+    expected = "".join(f"{_text(name, 11)} {p:.0%}" for name, p in names.named(event["next"][:1], event.get("key")))
     return [
-        (f"{heard:<12}", colour if level > 0.8 else "bold"),
+        (_heard(event), colour if level > 0.8 else "bold"),
         *_bar(level, BAR, colour),
         (f"{event['surprise']:5.1f} {event['entropy']:7.1f}  ", ""),
         (f"{expected:<15} ", "cyan"),
@@ -43,12 +52,13 @@ def _labels(labels: Record) -> list[str]:
     return words + ([_text(labels.get("boundary_type") or "end")] if labels["boundary"] else [])
 
 
-def _status(status: Record) -> Line:
+def _status(status: Record, key: str | None) -> Line:
     state = _text(status["state"])
     line = [(f"{_text(status['stream'])} ", "bold"), (state, "green" if state == "listening" else "yellow")]
     if state not in ("listening", "waiting"):
         return line
     facts = [_text(status["style"]).replace("\\", "/").rpartition("/")[2]]
+    facts += [_text(names.key_words(key), 20)] if key else []
     facts += [] if status["learning"] else ["not learning"]
     facts += [f"{status['latency_ms']:.1f} ms"] if "latency_ms" in status else []
     facts += [f"{dropped:d} dropped"] if (dropped := sum(status["dropped"].values())) else []
@@ -61,67 +71,116 @@ def _status(status: Record) -> Line:
     ]
 
 
+@dataclass
+class _Stream:
+    status: Line
+    symbol: object = None  # of the latest event
+    key: str | None = None
+    centre: int | None = None
+    guess: Line | None = None
+
+
+@dataclass
+class _Entry:
+    line: Line
+    event: Record | None = None  # while its labels are awaited
+    remarked: bool = False  # whether there are words in its last column
+
+
 class Board:
     """Turns records into lines that are final, and a foot of those that may still change."""
 
     def __init__(self) -> None:
         self._done: list[Line] = []
-        self._waiting: list[tuple[tuple[str, object] | None, Line]] = []  # with the event whose labels are awaited
-        self._statuses: dict[str, Line] = {}
-        self._centres: dict[str, int] = {}
+        self._waiting: list[_Entry] = []
+        self._streams: dict[str, _Stream] = {}
 
     def add(self, record: Record) -> None:
         """Take a message or a status. One that is malformed is passed over."""
         with suppress(*_FAULTS):
             self._take(record)
-        while self._waiting and (self._waiting[0][0] is None or len(self._waiting) > MOST_WAITING):
-            self._done.append(self._waiting.pop(0)[1])
+        while self._waiting and (self._waiting[0].event is None or len(self._waiting) > MOST_WAITING):
+            self._done.append(self._waiting.pop(0).line)
 
     def done(self, *, waiting_too: bool = False) -> list[Line]:
-        """The lines that are new. Labels that come after their event's line has gone get a line of their own."""
+        """The lines that are new. Labels and colours that come after their event's line has gone get their own."""
         done, self._done = self._done, []
         while waiting_too and self._waiting:
-            done.append(self._waiting.pop(0)[1])
+            done.append(self._waiting.pop(0).line)
         return done
 
     def foot(self) -> list[Line]:
-        """The events that await their labels, the heading, and each stream's status."""
-        return [*(line for _, line in self._waiting), self.heading(), *self._statuses.values()]
+        """The events that await their labels, any guesses, the heading, and each stream's status."""
+        streams = self._streams.values()
+        return [
+            *(entry.line for entry in self._waiting),
+            *(stream.guess for stream in streams if stream.guess),
+            self.heading(),
+            *(stream.status for stream in streams),
+        ]
 
     def heading(self) -> Line:
         """The names of the columns."""
         return [*self._name(""), (HEADING, "reverse")]
 
     def _name(self, stream: str) -> Line:
-        width = min(max(map(len, self._statuses)), 16) if len(self._statuses) > 1 else 0
+        width = min(max(map(len, self._streams)), 16) if len(self._streams) > 1 else 0
         return [(f"{_text(stream, width):<{width}} ", "magenta")] if width else []
 
     def _start(self, record: Record) -> Line:
         return [*self._name(record["stream"]), (f"{record['t']:7.1f}  ", "dim")]
 
     def _take(self, record: Record) -> None:
-        kind, stream = record["kind"], record["stream"]
+        kind, name = record["kind"], record["stream"]
+        stream = self._streams.get(name) or _Stream([])
         if kind == "status" and record["state"] == "stopped":
-            self._statuses.pop(stream, None)
-            self._centres.pop(stream, None)
-        elif kind == "status" and (stream in self._statuses or len(self._statuses) < MOST_STREAMS):
-            self._statuses[stream] = _status(record)
+            self._streams.pop(name, None)
+        elif kind == "status" and (name in self._streams or len(self._streams) < MOST_STREAMS):
+            stream.status = _status(record, stream.key)
+            self._streams[name] = stream
         elif kind == "event":
-            self._waiting.append(((stream, record["seq"]), self._start(record) + _event(record)))
+            self._hear(record, stream)
+        elif kind == "guess":
+            withdrawn = record["symbol"] == stream.symbol
+            stream.guess = None if withdrawn else [*self._start(record), (f"{_text(record['name'], 40)}?", "dim")]
+        elif kind == "colour":
+            self._recolour(record)
         elif kind == "mark":
             words = _text(record.get("text") or MARKS[record["what"]])
-            self._waiting.append((None, [*self._start(record), (f"-- {words}", "blue")]))
+            self._waiting.append(_Entry([*self._start(record), (f"-- {words}", "blue")]))
+            if record["what"] != "marker":
+                stream.guess = stream.symbol = None
         elif kind == "labels":
-            self._label(record)
+            self._label(record, stream)
 
-    def _label(self, labels: Record) -> None:
-        stream, centre, words = labels["stream"], labels.get("tonal_centre"), _labels(labels)
-        if centre is not None and self._centres.get(stream) != centre and stream in self._statuses:
-            words.append(f"in {ROOTS[centre]}")
-            self._centres[stream] = centre
-        for place, (key, line) in enumerate(self._waiting):
-            if key == (stream, labels["seq"]):
-                self._waiting[place] = (None, [*line, (", ".join(words), "")])
-                return
-        if words:
+    def _hear(self, event: Record, stream: _Stream) -> None:
+        line, key = self._start(event) + _event(event), event.get("key")
+        remarked = bool(key and key != stream.key and stream.status)
+        line += [(f"key {_text(names.key_words(key), 20)}", "")] if key and remarked else []
+        self._waiting.append(_Entry(line, event, remarked))
+        stream.symbol, stream.key, stream.guess = event["symbol"], key, None
+
+    def _entry_of(self, record: Record) -> _Entry | None:
+        def fits(event: Record | None) -> bool:
+            return event is not None and (event["stream"], event.get("seq")) == (record["stream"], record["seq"])
+
+        return next((entry for entry in self._waiting if fits(entry.event)), None)
+
+    def _recolour(self, colour: Record) -> None:
+        if (entry := self._entry_of(colour)) and entry.event:
+            # Parts are counted from the line's end, as its start has a stream's name only if there are several.
+            place = -len(_event(entry.event)) - entry.remarked
+            entry.line[place] = (_heard(entry.event | {"name": colour["name"]}), entry.line[place][1])
+        else:
+            self._waiting.append(_Entry([*self._start(colour), (_text(colour["name"], 40), "bold")]))
+
+    def _label(self, labels: Record, stream: _Stream) -> None:
+        centre, words = labels.get("tonal_centre"), _labels(labels)
+        if centre is not None and stream.centre != centre and stream.status:
+            words.append(f"in {names.centre_name(centre, stream.key)}")
+            stream.centre = centre
+        if entry := self._entry_of(labels):
+            entry.line.append((", ".join([""] * entry.remarked + words), ""))
+            entry.event = None
+        elif words:
             self._done.append([*self._start(labels), (" " * (HEADING.index("labels") - 9) + ", ".join(words), "")])

@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from forehear.config.outputs import Controller, MidiOutSettings, Route, Trigger
+from forehear.config.outputs import MidiOutSettings
+from forehear.config.routes import Controller, Route, Trigger
 from forehear.music.midi import CONTROLLER, NOTE_OFF, NOTE_ON
 
 TICK = 0.01  # seconds between the steps of a glide
 # Keyboards without release velocity send 0 or 64, so a player's note-off is not taken for an echo of ours.
 RELEASE = 63
+RECENT = 256  # events whose confidence is kept, to gate their labels and colours
 
 USUAL_CONTROLLERS = (Controller(value="level", number=20), Controller(value="next_entropy", number=21))
 USUAL_TRIGGERS = (
@@ -20,20 +22,34 @@ USUAL_TRIGGERS = (
 )
 
 
-def _reading(route: Route, record: Mapping[str, Any]) -> float | None:
-    return record.get(route.value) if route.stream in (None, record["stream"]) else None
+class _Reader:
+    """Takes one route's value from the messages that it follows."""
+
+    def __init__(self, route: Route, settings: MidiOutSettings) -> None:
+        self.channel = (route.channel or settings.channel) - 1
+        self._route, self._scale = route, route.scale
+        self._gate = settings.min_confidence if route.min_confidence is None else route.min_confidence
+
+    def read(self, record: Mapping[str, Any], confidence: float) -> float | None:
+        route = self._route
+        if record["kind"] != route.kind or route.stream not in (None, record["stream"]) or confidence < self._gate:
+            return None
+        if (value := record.get(route.value)) is None:
+            return self._scale.absent
+        return abs(value - record["t"]) if self._scale.relative else value
 
 
-class _Knob:
+class _Knob(_Reader):
     """A controller that glides to its target, with `smoothing` as the time constant."""
 
-    def __init__(self, route: Controller, channel: int) -> None:
+    def __init__(self, route: Controller, settings: MidiOutSettings) -> None:
+        super().__init__(route, settings)
         self.route = route
         self.moved_by: str | None = None  # the stream whose silence returns it to rest
         self.rest = route.range[0] if route.rest is None else route.rest
         self.position: float = self.rest
         self.target = self.rest
-        self._status = CONTROLLER | channel
+        self._status = CONTROLLER | self.channel
         self._time = -math.inf
 
     @property
@@ -41,7 +57,9 @@ class _Knob:
         return bytes([self._status, self.route.number, round(self.position)])
 
     def scaled(self, value: float) -> int:
-        low, high = self.route.span or (0.0, self.route.full_scale)
+        low, high = self.route.span or self._scale[:2]
+        if self._scale.counts and not self.route.span:
+            value %= high + 1
         first, last = self.route.range
         return round(first + (last - first) * min(1.0, max(0.0, (value - low) / (high - low))))
 
@@ -65,10 +83,11 @@ class Routes:
         given = settings.controllers or settings.triggers
         controllers = settings.controllers if given else USUAL_CONTROLLERS
         triggers = settings.triggers if given else USUAL_TRIGGERS
-        self._knobs = [_Knob(route, (route.channel or settings.channel) - 1) for route in controllers]
-        self._triggers = [(route, (route.channel or settings.channel) - 1) for route in triggers]
+        self._knobs = [_Knob(route, settings) for route in controllers]
+        self._triggers = [(route, _Reader(route, settings), route.threshold) for route in triggers]
         self._ends: dict[tuple[int, int], float] = {}  # channel and note -> when it is released
         self._sounding: set[str] = set()
+        self._confidences: dict[tuple[str, int], float] = {}  # by stream and `seq`, oldest first
 
     @property
     def busy(self) -> bool:
@@ -79,12 +98,14 @@ class Routes:
         """Take a message or a status at `time`, in seconds on any steady clock."""
         kind, stream = record["kind"], record["stream"]
         messages = []
-        if kind == "event":
-            self._sounding.add(stream)
-        if kind in ("event", "labels"):
-            self._turn(record, time)
-            messages = self._strike(record, time)
-        elif record.get("what") in ("silence", "gap") or record.get("state") in ("waiting", "stopped"):
+        if kind != "status":
+            # What has an end is told late, perhaps after the silence, and must not take a controller off its rest.
+            if kind != "mark" and "end" not in record:
+                self._sounding.add(stream)
+            confidence = self._confidence(record)
+            self._turn(record, confidence, time)
+            messages = self._strike(record, confidence, time)
+        if record.get("what") in ("silence", "gap") or record.get("state") in ("waiting", "stopped"):
             self._sounding.discard(stream)
             for knob in self._knobs:
                 if knob.moved_by == stream:
@@ -107,19 +128,28 @@ class Routes:
             knob.position = knob.target = knob.rest
         return self.positions() + self.step(math.inf)
 
-    def _turn(self, record: Mapping[str, Any], time: float) -> None:
-        # The last event's labels may come after the silence, and must not take a controller off its rest again.
+    def _confidence(self, record: Mapping[str, Any]) -> float:
+        """Its own, or else that of the event that it is about. What was not heard, such as a symbol, is certain."""
+        event = record["stream"], record.get("seq", -1)
+        if record["kind"] == "event":
+            self._confidences.pop(event, None)
+            self._confidences[event] = record.get("confidence", 1.0)
+            if len(self._confidences) > RECENT:
+                del self._confidences[next(iter(self._confidences))]
+        return float(record.get("confidence", self._confidences.get(event, 1.0)))
+
+    def _turn(self, record: Mapping[str, Any], confidence: float, time: float) -> None:
         if record["stream"] in self._sounding:
             for knob in self._knobs:
-                if (value := _reading(knob.route, record)) is not None:
+                if (value := knob.read(record, confidence)) is not None:
                     knob.moved_by = record["stream"]
                     knob.aim(knob.scaled(value), time)
 
-    def _strike(self, record: Mapping[str, Any], time: float) -> list[bytes]:
+    def _strike(self, record: Mapping[str, Any], confidence: float, time: float) -> list[bytes]:
         messages = []
-        for route, channel in self._triggers:
-            value = _reading(route, record)
-            if value is not None and value > route.threshold:
+        for route, reader, threshold in self._triggers:
+            value, channel = reader.read(record, confidence), reader.channel
+            if value is not None and value > threshold:
                 if (channel, route.note) in self._ends:
                     messages.append(self._release(channel, route.note))
                 messages.append(bytes([NOTE_ON | channel, route.note, route.velocity]))

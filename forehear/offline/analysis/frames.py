@@ -8,14 +8,14 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from forehear.errors import InputError
+from forehear.io.names import event_name
 from forehear.io.results import tables
-from forehear.messages import Chunk, HeardNote, Labels, Mark, Message, Word
+from forehear.messages import KINDS, Message
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-OTHER_KINDS = {kind.kind: kind for kind in (Labels, Chunk, Word, HeardNote, Mark)}
 ALWAYS = ("stream", "seq", "t", "end", "symbol", "surprise", "entropy")
 MOST_NAMED, MOST_MARKED = 60, 400  # events in a plot; more would be a smear
 
@@ -30,11 +30,11 @@ def _library(name: str) -> Any:
 def to_frame(messages: Iterable[Message], kind: str = "event") -> "DataFrame":
     """A row for each event with its labels, as in CSV, or for each message of another kind. Streams may be many."""
     pandas = _library("pandas")
-    if kind in OTHER_KINDS:
-        columns = [field.name for field in fields(OTHER_KINDS[kind])]
-        return pandas.DataFrame([message.to_dict() for message in messages if message.kind == kind], columns=columns)
+    if kind not in KINDS:
+        raise InputError(f"no message is of the kind {kind!r}; there are {', '.join(KINDS)}")
     if kind != "event":
-        raise InputError(f"no message is of the kind {kind!r}; there are event, {', '.join(OTHER_KINDS)}")
+        columns = [field.name for field in fields(KINDS[kind])]
+        return pandas.DataFrame([message.to_dict() for message in messages if message.kind == kind], columns=columns)
     records = [
         row.values()
         for _, stream in groupby(messages, attrgetter("stream"))
@@ -64,8 +64,8 @@ def plot(title: str, rows: list[tables.Row], start: float, end: float, ax: "Axes
     else:
         ax.plot(times, entropy, ".", color="#12a385", markersize=1.5, label="entropy")
     for row in rows if len(rows) <= MOST_NAMED else ():
-        place = (row.event.t, row.event.surprise)
-        ax.annotate(row.event.symbol, place, (0, 5), textcoords="offset points", rotation=90, ha="center", fontsize=8)
+        name, place = event_name(row.event), (row.event.t, row.event.surprise)
+        ax.annotate(name, place, (0, 5), textcoords="offset points", rotation=90, ha="center", fontsize=8)
     ax.set(xlim=(start, max(end, start + 1)), ylim=(0, 1.3 * max([1, *bits])), xlabel="seconds", ylabel="bits")
     ax.set_title(title, loc="left", parse_math=False)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, borderaxespad=0)

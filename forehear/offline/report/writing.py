@@ -6,6 +6,7 @@ import json
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -14,20 +15,25 @@ from typing import Any
 
 from forehear.errors import InputError
 from forehear.io import drawing
+from forehear.io.names import shown
 from forehear.io.results.overwriting import protect
 from forehear.io.results.products import REPORT
 from forehear.io.store.stored import write_atomically
-from forehear.messages import Event, Mark
+from forehear.messages import Event, Mark, Message
 from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
 
 LISTED = 10  # moments, and recurring chunks
 APART = 3.0  # seconds; surprises that are closer are one moment
-EVENT = ("seq", "t", "symbol", "surprise", "entropy", "next", "root", "pitch", "held")
-LABELS = ("seq", "end", "accent", "boundary", "tonal_centre", "accent_type", "boundary_type")
+EVENT = (
+    *("seq", "t", "symbol", "name", "numeral", "key", "surprise", "entropy", "expected"),
+    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "held"),
+)
+LABELS = ("seq", "end", "accent", "boundary", "tonal_centre", "centre", "accent_type", "boundary_type")
 FIELDS = {
     "event": EVENT,
     "labels": LABELS,
+    "colour": ("seq", "t", "name"),
     "chunk": ("t", "end", "first_seq", "last_seq", "label"),
     "mark": ("t", "what", "text"),
     "word": ("t", "first_seq", "last_seq", "text"),
@@ -70,11 +76,14 @@ def _names(results: tuple[Result, ...]) -> list[str]:
 def _take(result: Result, seconds: float | None) -> dict[str, Any]:
     found = digest(result, min(max(round(result.end / 5), 10), 60) if seconds is None else seconds)
     middles = [(row.event.t + row.end) / 2 for row in result.rows]
-    tables = {
-        kind: {name: [_brief(getattr(message, name)) for message in messages] for name in names}
-        for kind, names in FIELDS.items()
-        for messages in [result.of_kind(kind)]
-    }
+    tables: dict[str, dict[str, list[Any]]] = {kind: {name: [] for name in names} for kind, names in FIELDS.items()}
+    key = None
+    for message in _with_expectations(result.messages):
+        if message.kind in tables:
+            record = shown(message, key)
+            key = record.get("key", key)
+            for name, column in tables[message.kind].items():
+                column.append(_brief(record.get(name)))
     return {
         "end": result.end,
         "tables": tables,
@@ -83,6 +92,17 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
         "digest": [(t, end, *_events_between(middles, t, end)) for t, end, _ in found.segments],
         "coverage": found.coverage,
     }
+
+
+def _with_expectations(messages: list[Message]) -> Iterator[Message]:
+    """The events of an old take lack `expected`. The nearest thing to it is the `next` of the event before."""
+    ahead = None
+    for message in messages:
+        if isinstance(message, Event):
+            message, ahead = message if message.expected else replace(message, expected=ahead), message.next
+        elif isinstance(message, Mark) and message.what == "piece":
+            ahead = None
+        yield message
 
 
 def _events_between(middles: list[float], t: float, end: float) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 // One run of one stream on the page: its figures, what it expects next, and its timeline.
 
-import { Timeline, centreName, clockText, surpriseColour, symbolName } from "./timeline.js";
+import { Timeline, clockText, keyName, percent, printed, surpriseColour } from "./timeline.js";
 import { Track } from "./track.js";
 
 const MAX_EVENTS = 20000;
@@ -71,6 +71,7 @@ export class Card {
     if (this.changed || picture !== this.picture) {
       const from = to - seconds * (1 - LEAD);
       this.timeline.draw(this.track, { from, to: from + seconds, now, cursor: to, selected: this.selected });
+      this.#showName(event, to, back !== null);
       this.#showEvent(event, back !== null);
     }
     [this.changed, this.picture] = [false, picture];
@@ -92,23 +93,41 @@ export class Card {
     this.part(".meter i").style.width = `${shown * 100}%`;
   }
 
+  #showName(event, t, paused) {
+    const { mode } = this.track;
+    const guess = paused ? undefined : this.track.guess;
+    const heard = event ? printed(this.track.nameAt(event, this.selected?.t ?? t), mode) : "";
+    const name = guess ? `${printed(guess.name)}?` : heard;
+    const [likeliest] = paused ? [] : (event?.expected ?? []);
+    const remarks = [
+      event?.numeral && printed(event.numeral),
+      likeliest && `expected ${printed(likeliest[0], mode)} ${percent(likeliest[1])}`,
+      paused && event?.echo !== undefined && `as at ${clockText(event.echo)}`,
+    ];
+    this.write(".when", paused && event ? `at ${clockText(event.t)}` : "now");
+    this.write(".remark", guess ? "" : remarks.filter(Boolean).join(" · "));
+    this.write(".symbol", name);
+    this.part(".symbol").dataset.guess = Boolean(guess);
+    if (name !== this.written) this.element.style.setProperty("--ems", Math.max(2.6, ruler.measureText(name).width / 100));
+    this.written = name;
+  }
+
+  /** Live, the list looks ahead. Looking back, it has the odds that the event was scored by. */
   #showEvent(event, paused) {
     const { mode } = this.track;
-    const name = event ? symbolName(event.symbol, mode) : "";
-    this.write(".heard h2", paused && event ? `at ${clockText(event.t)}` : "now");
-    this.write(".centre", event ? centreName(this.track.centreAt(event)) : "");
-    this.part(".tonal").hidden = mode !== "chords";
-    if (event === this.event) return;
-    this.event = event;
+    this.part(".tonal").hidden = mode === "speech";
+    const odds = (paused && event?.expected) || event?.next;
+    if (event === this.event && odds === this.odds) return;
+    [this.event, this.odds] = [event, odds];
     this.element.style.setProperty("--heat", surpriseColour(event?.surprise ?? 0, mode));
-    this.element.style.setProperty("--ems", Math.max(2.6, ruler.measureText(name).width / 100));
-    this.write(".symbol", name);
+    this.write(".key", keyName(event?.key));
     this.write(".surprise", event?.surprise.toFixed(1) ?? "");
     this.write(".entropy", event?.entropy.toFixed(1) ?? "");
-    const rows = (event?.next ?? []).slice(0, 5).map(([symbol, p]) => {
+    this.write(".next h2", odds === event?.next ? "expected next" : "was expected");
+    const rows = (odds ?? []).slice(0, 5).map(([name, p]) => {
       const [row, label, share] = ["li", "b", "span"].map((tag) => document.createElement(tag));
-      label.textContent = symbolName(symbol, mode);
-      share.textContent = p < 0.005 ? "<1%" : `${Math.round(p * 100)}%`;
+      label.textContent = printed(name, mode);
+      share.textContent = percent(p);
       row.style.setProperty("--p", `${p * 100}%`);
       row.append(label, share);
       return row;

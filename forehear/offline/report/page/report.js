@@ -25,7 +25,6 @@ function messagesOf(tables, kind) {
   });
 }
 
-const percent = (p) => (p < 0.005 ? "<1%" : `${Math.round(p * 100)}%`);
 const dim = (text) => make("span", { className: "dim" }, text);
 
 function fitted(canvas) {
@@ -40,7 +39,7 @@ class View {
   constructor(take) {
     this.take = take;
     this.track = new Track();
-    for (const kind of ["event", "labels", "chunk", "mark"]) {
+    for (const kind of Object.keys(take.tables)) {
       for (const message of messagesOf(take.tables, kind)) this.track.add(message);
     }
     ({ events: this.events, mode: this.mode } = this.track);
@@ -94,11 +93,22 @@ class View {
     const bits = `${event.surprise.toFixed(1)} bits, uncertainty ${event.entropy.toFixed(1)}`;
     const expected = this.#expected(event, 5);
     const told = [dim(`${clockText(event.t)} `), this.#heard(event), ` ${bits}`];
-    this.part(".reading").replaceChildren(...told, ...(expected.length ? [dim(" · expected "), ...expected] : []));
+    const remarks = this.#remarks(event).flatMap((remark) => [dim(" · "), remark]);
+    this.part(".reading").replaceChildren(...told, ...remarks, ...(expected.length ? [dim(" · expected "), ...expected] : []));
   }
 
-  #name(event) {
-    return symbolName(event.symbol, this.mode);
+  #remarks({ key, numeral, colours, rank, tension, echo, echo_shift: shift }) {
+    return [
+      key && `${printed(numeral ?? "")} in ${keyName(key)}`.trim(),
+      colours && `then ${colours.map((colour) => this.#name(colour)).slice(0, 6).join(", ")}`,
+      rank !== undefined && `rank ${rank.toFixed(2)}`,
+      tension !== undefined && `tension ${tension.toFixed(2)}`,
+      echo !== undefined && `as at ${clockText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
+    ].filter(Boolean);
+  }
+
+  #name({ name }) {
+    return printed(name, this.mode);
   }
 
   #heard(event) {
@@ -107,13 +117,9 @@ class View {
     return name;
   }
 
-  /** What the event before said would come. That says nothing of the first event of a new piece. */
-  #expected(event, count) {
-    const before = this.events[event.seq - 1];
-    const fresh = ({ what, t }) => what === "piece" && t > before.t && t <= event.t;
-    if (!before || this.track.marks.some(fresh)) return [];
-    return before.next.slice(0, count).flatMap(([symbol, p]) => [
-      make("span", { className: "guess" }, symbolName(symbol, this.mode), " ", dim(percent(p))),
+  #expected({ expected = [] }, count) {
+    return expected.slice(0, count).flatMap(([name, p]) => [
+      make("span", { className: "guess" }, this.#name({ name }), " ", dim(percent(p))),
       " ",
     ]);
   }
@@ -122,7 +128,7 @@ class View {
   #line(events, most = MOST_NAMES) {
     const [first, last] = [events[0].seq, events.at(-1).seq];
     const words = this.words.filter((word) => word.last_seq >= first && word.first_seq <= last).map(({ text }) => text);
-    const changes = events.filter((event, n) => this.mode !== "chords" || event.symbol !== events[n - 1]?.symbol);
+    const changes = events.filter((event, n) => this.mode !== "chords" || event.name !== events[n - 1]?.name);
     const names = words.length ? words : changes.map((event) => this.#name(event).replace(" ", "\u00a0"));
     return names.slice(0, most).join(words.length ? " " : "\u2002") + (names.length > most ? " …" : "");
   }
@@ -146,8 +152,12 @@ class View {
   #figures() {
     const { events } = this;
     const mean = (name) => `${(events.reduce((sum, event) => sum + event[name], 0) / events.length).toFixed(2)} bits`;
+    const keys = new Map();
+    for (const { key } of events) if (key) keys.set(key, (keys.get(key) ?? 0) + 1);
+    const [commonest] = [...keys].sort((a, b) => b[1] - a[1])[0] ?? [];
     const figures = {
       length: clockText(this.take.end),
+      ...(commonest && { "main key": keyName(commonest) }),
       [EVENT_NAMES[this.mode]]: events.length,
       phrases: events.filter((event) => event.labels?.boundary).length,
       "mean surprise": mean("surprise"),
