@@ -1,17 +1,29 @@
 """A style: all that a predictor knows before it starts to listen."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from forehear.config.preset import Preset
+from forehear.engine.memory import COLUMNS
 from forehear.engine.mixer.system import MixedSystem, Mixer
-from forehear.engine.viewpoints.alphabets import Alphabets
+from forehear.engine.viewpoints import keys
+from forehear.engine.viewpoints.alphabets import TICKS, Alphabets
 from forehear.engine.viewpoints.context import Rows, Vocabulary
+from forehear.errors import InputError
 from forehear.jit import Floats
+from forehear.modes import ALPHABETS
 
 if TYPE_CHECKING:
     from forehear.engine.idyom.system import Trained
+
+# What a system with no corpus tells apart, in quarter notes. Any other place or length counts as unknown.
+PLACES = np.union1d(np.arange(0, 8, 1 / 4), np.arange(0, 8, 1 / 3))
+BARS = np.arange(1, 17) / 2
+LENGTHS = np.array([1 / 8, 1 / 6, 1 / 4, 1 / 3, 3 / 8, 1 / 2, 2 / 3, 3 / 4, 1, 4 / 3, 3 / 2, 2, 5 / 2, 3, 4, 6])
 
 
 class System(Protocol):
@@ -41,6 +53,20 @@ class Style:
     usual_surprise: float  # the mean, for pieces that it had not heard
     rhythm: "Style | None" = None  # behind `timing_surprise`
     own_key: bool = False  # whether it keeps to its own estimate of the key, as those of the first release do
+
+    @classmethod
+    def untrained(cls, preset: Preset) -> "Style":
+        """A preset's system with an empty long-term memory, which learns as it listens."""
+        if preset.mixer:
+            raise InputError("a mixer knows nothing until it is trained; make a style of it with `forehear train`")
+        check_preset(preset)
+        if preset.ppm.memories in ("ltm", "both"):
+            growing = preset.ppm.model_copy(update={"memories": f"{preset.ppm.memories}+"})
+            preset = preset.model_copy(update={"ppm": growing})
+        symbols, nothing = len(ALPHABETS[preset.mode]), np.empty((0, len(COLUMNS)))
+        ticks = (np.unique(np.rint(each * TICKS).astype(np.int64)) for each in (PLACES, BARS, LENGTHS, LENGTHS))
+        alphabets = Alphabets(np.arange(symbols, dtype=np.int64), *ticks)
+        return cls(preset, alphabets, keys.fit_profile(preset.mode, nothing), nothing, math.log2(symbols))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -79,3 +105,14 @@ class Style:
             automaton.end(memories.pools[LTM])
             trained.append((design, memories))
         return trained
+
+
+def check_preset(preset: Preset) -> None:
+    """Raise `InputError` unless a preset without a mixer can follow a stream."""
+    from forehear.engine.idyom.targets import targets_of, whole_symbol
+
+    if preset.idyot:
+        raise InputError("the IDyOT presets are for evaluate; they make no style")
+    whole = whole_symbol(preset.mode)
+    if {attribute for target in targets_of(preset) for attribute in target} != set(whole):
+        raise InputError(f"a style must predict {' and '.join(whole)} and nothing else; this preset is for evaluate")

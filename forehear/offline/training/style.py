@@ -8,10 +8,9 @@ from forehear import models
 from forehear.adapters.key.finder import KeyFinder
 from forehear.config.preset import Preset, load_preset
 from forehear.engine import memory
-from forehear.engine.idyom.targets import targets_of, whole_symbol
 from forehear.engine.mixer.features import Plan
 from forehear.engine.mixer.lag_memory import WINDOW
-from forehear.engine.style import Style
+from forehear.engine.style import Style, check_preset
 from forehear.engine.viewpoints import keys
 from forehear.engine.viewpoints.alphabets import Alphabets
 from forehear.engine.viewpoints.context import Rows, Vocabulary
@@ -34,8 +33,8 @@ Advance = Callable[[float], None]
 
 def train(corpus: Corpus, preset: Preset, *, fewest: int = 1, absolute: bool = False) -> Style:
     """Counts found in fewer than `fewest` pieces are pruned. Unless `absolute`, a mixer hears every key alike."""
-    if preset.idyot:
-        raise InputError("the IDyOT presets are for evaluate; they make no style")
+    if not preset.mixer:
+        check_preset(preset)
     if not preset.mixer and fewest > 1:
         raise InputError("--prune needs a preset with a mixer: the published systems keep every count")
     check_usable(corpus, preset)
@@ -65,10 +64,6 @@ def in_any_key(preset: Preset) -> Preset:
 
 
 def _weighted(corpus: Corpus, preset: Preset, rhythm: Style | None) -> Style:
-    whole = whole_symbol(preset.mode)
-    named = [attribute for target in targets_of(preset) for attribute in target]
-    if set(named) != set(whole):
-        raise InputError(f"a style must predict {' and '.join(whole)} and nothing else; this preset is for evaluate")
     alphabets = Alphabets.of(corpus.kind, corpus.events, every_symbol=True)
     usual = np.concatenate(Fold(corpus, alphabets, 0, 10).surprises(preset)).mean()
     profile = keys.fit_profile(corpus.kind, corpus.events)
