@@ -62,6 +62,8 @@ class Listener:
         memory: Memory | None = None,
     ) -> None:
         settings = settings or Settings()
+        if settings.modes and not mode:
+            raise InputError("modes: a listener hears one mode; make one for each")
         self.mode = mode or settings.mode or default_mode(medium)
         self.stream = stream or settings.stream or "stream"
         self.now = 0.0

@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 
 from forehear.adapters.key.finder import KeyFinder
+from forehear.config.preset import Preset, load_preset, stated_mode
 from forehear.config.settings import PredictorSettings, Settings
 from forehear.engine.online import OnlinePredictor
 from forehear.engine.scored import Prediction
@@ -35,8 +36,37 @@ def _read(path: Path, identity: tuple[int, ...]) -> Style:
     return load_style(path)
 
 
+@lru_cache(maxsize=16)
+def _untrained(preset: Preset) -> Style:
+    style = Style.untrained(preset)
+    style.system(budget=2)  # a viewpoint that cannot work shows only now
+    return style
+
+
+def in_mode(settings: Settings, mode: Mode) -> Settings:
+    """The settings for one of several `modes`. A style or a preset goes to the stream of its own mode."""
+    fits = {name: find_style(name).preset.mode for name in filter(None, (settings.style, *settings.styles))}
+    if settings.preset:
+        fits[settings.preset] = stated_mode(settings.preset) or mode
+    for name, own in fits.items():
+        if own not in settings.modes:
+            raise InputError(f"{name}: is for {own}, and the modes are {' and '.join(settings.modes)}")
+    values = settings.model_dump(exclude_unset=True, exclude={"modes", "preset", "style", "styles"})
+    chosen = {"preset": settings.preset, "style": settings.style}
+    values |= {key: name for key, name in chosen.items() if name and fits[name] == mode}
+    if styles := [name for name in settings.styles if fits[name] == mode]:
+        values["styles"] = styles
+    return Settings.model_validate(values | {"mode": mode})
+
+
 def styles_for(settings: Settings, mode: Mode) -> dict[str, Style]:
     """The styles that a stream may use, the first to start with."""
+    if settings.preset:
+        preset = load_preset(settings.preset, mode)
+        try:
+            return {settings.preset: _untrained(preset)}
+        except InputError as error:
+            raise InputError(f"{settings.preset}: {error}") from None
     first = settings.style or next(iter(settings.styles), mode)
     styles = {name: find_style(name) for name in (first, *settings.styles)}
     for name, style in styles.items():

@@ -92,7 +92,8 @@ class Flags:
 class InputFlags(Flags):
     """Those, and the options for an input of the user's own."""
 
-    mode: options.Mode = None
+    mode: options.Modes = None
+    preset: options.System = None
     channels: Channels = None
     metre: Metre = None
     record: Record = None
@@ -102,7 +103,8 @@ class InputFlags(Flags):
         tables = super()._tables()
         tables["live"]["record"] = self.record
         return tables | {
-            "mode": self.mode and self.mode.value,
+            **options.mode_settings(self.mode),
+            "preset": self.preset,
             "midi": {"channels": channel_list(self.channels)},
             "metre": {"signature": self.metre},
             "control": {"osc_port": self.osc_in},

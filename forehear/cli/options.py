@@ -3,7 +3,7 @@
 import glob
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +21,18 @@ Mode = Annotated[
     ModeName | None,
     typer.Option("--mode", case_sensitive=False, help="What an event is. Default: chords for MIDI, speech for audio."),
 ]
+Modes = Annotated[
+    list[ModeName] | None,
+    typer.Option(
+        "--mode",
+        case_sensitive=False,
+        help="What an event is. Default: chords for MIDI, speech for audio. Given twice, it makes two streams.",
+    ),
+]
+System = Annotated[
+    str | None,
+    typer.Option("--preset", metavar="NAME", help="In place of a style: hedges, pearce or a preset file, untrained."),
+]
 Style = Annotated[str | None, typer.Option("--style", metavar="NAME", help="A shipped style's name, or a style file.")]
 Stream = Annotated[
     str | None, typer.Option("--stream", metavar="NAME", help="The stream's name in messages and topics.")
@@ -36,6 +48,12 @@ Cluster = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that this command did not write.")]
 Folds = Annotated[int, typer.Option("--folds", min=2, help="Piece n is tested in fold n mod this.")]
+
+
+def mode_settings(modes: list[ModeName] | None) -> dict[str, Any]:
+    """The settings that `Modes` stands for."""
+    names = [mode.value for mode in dict.fromkeys(modes or ())]
+    return {"modes": names} if len(names) > 1 else {"mode": next(iter(names), None)}
 
 
 class ClassifierName(StrEnum):

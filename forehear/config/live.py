@@ -113,6 +113,7 @@ class StreamSettings(Section):
     virtual: bool | None = None
     channels: tuple[int, ...] | None = None
     mode: Mode | None = None
+    preset: str | None = None
     style: str | None = None
     styles: tuple[str, ...] | None = None
     memory: Path | None = None

@@ -1,7 +1,8 @@
 """Presets: how a predictor is built. Each is a TOML file, shipped in `presets/` or the user's own."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -80,14 +81,31 @@ class Preset(Section):
         return self
 
 
+def is_shipped(name: str) -> bool:
+    """Whether a name is that of a shipped preset, which outranks a file."""
+    return name.lower() == "default" or name.lower() in _shipped()
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for path in FOLDER.glob("*.toml")}
+
+
+def _tables(name: str) -> dict[str, Any]:
+    path = _shipped().get(name.lower(), Path(name))
+    if not os.path.exists(path):  # noqa: PTH110 - unlike Path's, this takes a name that is too long as no file
+        names = sorted({stem.partition("-")[0] for stem in _shipped()})
+        raise InputError(f"{name}: no such preset or file; the presets are {', '.join(names)}")
+    return read_toml(path)
+
+
+def stated_mode(name: str) -> Any:
+    """The mode that a preset says it is for, unchecked, or None if it leaves that to the music."""
+    return None if name.lower() == "default" else _tables(name).get("mode")
+
+
 def load_preset(name: str, mode: Kind) -> Preset:
     """A shipped preset by name, or a file. `default` depends on the mode."""
-    shipped = {path.stem: path for path in FOLDER.glob("*.toml")}
-    path = shipped.get(f"default-{mode}" if name.lower() == "default" else name.lower(), Path(name))
-    if not path.exists():
-        names = sorted({stem.partition("-")[0] for stem in shipped})
-        raise InputError(f"{name}: no such preset or file; the presets are {', '.join(names)}")
-    values = read_toml(path)
+    values = _tables(f"default-{mode}" if name.lower() == "default" else name)
     with explained(name, Preset):
         preset = Preset.model_validate({"mode": mode} | values)
     if preset.mode != mode:

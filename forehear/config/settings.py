@@ -5,9 +5,9 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from forehear.config.live import AudioSettings, ControlSettings, LiveSettings, MqttSettings, StreamSettings
 from forehear.config.outputs import MidiOutSettings, MonitorSettings, OscSettings
@@ -18,6 +18,15 @@ from forehear.config.structure import ChunkSettings, LabelSettings
 from forehear.config.transcription import TranscriberSettings
 from forehear.errors import InputError
 from forehear.symbols import Mode
+
+# Settings that say one thing in two ways. Whichever is given later, as by a flag after a file, stands alone.
+RIVALS = {
+    "mode": ("modes",),
+    "modes": ("mode",),
+    "preset": ("style", "styles"),
+    "style": ("preset",),
+    "styles": ("preset",),
+}
 
 
 class PredictorSettings(Section):
@@ -34,6 +43,8 @@ class Settings(Section):
     """All settings, nested like the TOML file, as in `Settings(mode="melody", predictor={"learn": False})`."""
 
     mode: Mode | None = None
+    modes: tuple[Mode, ...] = ()
+    preset: str | None = Field(None, min_length=1)
     style: str | None = None
     styles: tuple[str, ...] = ()
     stream: str | None = None
@@ -55,6 +66,21 @@ class Settings(Section):
     midi_out: MidiOutSettings = Field(default_factory=MidiOutSettings)
     streams: tuple[StreamSettings, ...] = ()
 
+    @model_validator(mode="after")
+    def _no_rivals(self) -> Self:
+        for name, rivals in RIVALS.items():
+            for rival in rivals:
+                if getattr(self, name) and getattr(self, rival):
+                    raise ValueError(f"give {name} or {rival}, not both")
+        if len(set(self.modes)) < len(self.modes):
+            raise ValueError("modes names a mode twice")
+        return self
+
+    def changed(self, changes: Mapping[str, Any], origin: str = "settings") -> "Settings":
+        """A copy with `changes`, which are nested like the file. An error starts with `origin`."""
+        with explained(origin, Settings):
+            return Settings.model_validate(overlay(self.model_dump(exclude_unset=True), changes))
+
 
 def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
     """`flags` is nested like the file; a None in it means that the flag was not given."""
@@ -67,12 +93,18 @@ def load_settings(path: Path | None = None, flags: Mapping[str, Any] | None = No
         # The source needs no more of a settings class than its fields and its configuration.
         shape = type("Shape", (), {"model_fields": Settings.model_fields, "model_config": BaseSettings.model_config})
         environment = EnvSettingsSource(shape, env_prefix="FOREHEAR_", env_nested_delimiter="__")()
-        return Settings.model_validate(overlay(overlay(values, environment), flags or {}))
+        settings = Settings.model_validate(overlay(overlay(values, environment), flags or {}))
+    if settings.preset and not (settings.mode or settings.modes or settings.streams):
+        from forehear.config.preset import stated_mode
+
+        return settings.changed({"mode": stated_mode(settings.preset)}, settings.preset)
+    return settings
 
 
 def overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested tables merged, with `over` winning wherever it is not None."""
-    merged = dict(under)
+    """Nested tables merged, with `over` winning wherever it is not None, and over its `RIVALS`."""
+    outranked = {rival for key, value in over.items() if value for rival in RIVALS.get(key, ())}
+    merged = {key: value for key, value in under.items() if key not in outranked}
     for key, value in over.items():
         if isinstance(value, Mapping):
             merged[key] = overlay(merged.get(key) or {}, value)

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from forehear.config.live import StreamSettings
-from forehear.config.settings import Settings, explained, overlay
+from forehear.config.settings import Settings
 from forehear.errors import InputError
 
 MOST_STREAMS = 64
@@ -41,27 +41,56 @@ def device_name(device: str) -> str:
     return re.sub(r"\W+", "-", device.partition(":")[0]).strip("-")[:LONGEST_NAME] or "stream"
 
 
-def parts(settings: Settings) -> list[Settings]:
-    """The settings of each stream."""
-    if not settings.streams:
-        if settings.stream is not None:
-            checked_name(settings.stream)
-        return [settings]
-    if len(settings.streams) > MOST_STREAMS:
-        raise InputError(f"streams: there are {len(settings.streams)}, and one process takes at most {MOST_STREAMS}")
-    if settings.stream is not None:
+class Part(NamedTuple):
+    """One stream's settings, and what its name has after that of its input, such as `-melody`."""
+
+    settings: Settings
+    ending: str = ""
+
+    def name(self, usual: str) -> str:
+        """`usual` stands for the input where the settings give it no name."""
+        return (self.settings.stream or usual[: LONGEST_NAME - len(self.ending)]) + self.ending
+
+
+def parts(settings: Settings) -> list[Part]:
+    """Each stream of a performance."""
+    if settings.streams and settings.stream is not None:
         raise InputError("stream: an ensemble's streams are named in its [[streams]] tables")
-    names = [checked_name(stream.name) for stream in settings.streams]
+    inputs = [_part(settings, stream) for stream in settings.streams] or [settings]
+    if any(each.live.input == "symbols" and len(each.modes) > 1 for each in inputs):
+        raise InputError("symbols are of one mode; for chords and notes, give each a [[streams]] table in --config")
+    found = [part for each in inputs for part in by_mode(each)]
+    if len(found) > MOST_STREAMS:
+        raise InputError(f"streams: there are {len(found)}, and one process takes at most {MOST_STREAMS}")
+    names = [part.name("") for part in found]
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"streams: '{name}' names more than one")
-    return [_part(settings, stream) for stream in settings.streams]
+    return found
+
+
+def by_mode(settings: Settings) -> list[Part]:
+    """The streams of one input: one for each of its `modes`, with a memory file of its own."""
+    found = [Part(settings)]
+    if settings.modes:
+        from forehear.predictor import in_mode  # slow to import, and a wrong port or file is reported first
+
+        memory = settings.live.memory
+        found = [
+            Part(in_mode(settings, mode).changed({"live": {"memory": memory and _beside(memory, mode)}}), f"-{mode}")
+            for mode in settings.modes
+        ]
+    for part in found if settings.stream is not None else ():
+        checked_name(checked_name(settings.stream or "") + part.ending)
+    return found
 
 
 def _part(settings: Settings, stream: StreamSettings) -> Settings:
+    checked_name(stream.name)
     kind = stream.input or settings.live.input
     memory = stream.memory or (settings.live.memory and _beside(settings.live.memory, stream.name))
-    own: dict[str, Any] = {"stream": stream.name, "mode": stream.mode, "style": stream.style, "styles": stream.styles}
+    own: dict[str, Any] = stream.model_dump(include={"mode", "preset", "style", "styles"})
+    own |= {"stream": stream.name, "streams": ()}
     own["live"] = {"input": kind, "memory": memory}
     if kind == "midi":
         own["midi"] = {"device": stream.device, "virtual": stream.virtual, "channels": stream.channels}
@@ -69,8 +98,7 @@ def _part(settings: Settings, stream: StreamSettings) -> Settings:
         if stream.channels is not None and len(stream.channels) != 1:
             raise InputError(f"streams: '{stream.name}': an audio stream hears one channel")
         own["audio"] = {"device": stream.device, "channel": stream.channels and stream.channels[0]}
-    with explained(f"streams: '{stream.name}'", Settings):
-        return Settings.model_validate(overlay(settings.model_dump(exclude_unset=True, exclude={"streams"}), own))
+    return settings.changed(own, f"streams: '{stream.name}'")
 
 
 def _beside(path: Path, name: str) -> Path:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +13,7 @@ from forehear.engine.memory import Memory
 from forehear.errors import InputError, UnusableMemory
 from forehear.live import plan
 from forehear.live.inputs.feeds import Feed
-from forehear.live.inputs.player import Player
+from forehear.live.inputs.player import Player, Players
 from forehear.live.service import Service, warmed
 from forehear.live.stream import Stream
 from forehear.piece import Source
@@ -26,8 +27,9 @@ GENERIC_DEVICES = ("default", "sysdefault", "pulse", "pipewire")
 
 
 class Performance(NamedTuple):
-    """Something to replay."""
+    """Something to replay, as the stream `name`."""
 
+    name: str
     source: Source
     settings: Settings
     memory: Memory | None
@@ -76,18 +78,18 @@ def listen(settings: Settings, *, quiet: bool = False) -> None:
     """Listen until Ctrl-C or SIGTERM."""
     parts = plan.parts(settings)
     with Service(settings, quiet=quiet) as service:
-        feeds, inputs = _find_inputs(service, parts)
+        feeds, inputs = _find_inputs(service, [part.settings for part in parts])
         service.add_outputs()
         streams = []
-        for part, (socket, device, words) in zip(parts, inputs, strict=True):
-            file = None
+        for planned, (socket, device, words) in zip(parts, inputs, strict=True):
+            part, file = planned.settings, None
             if part.live.memory:
                 from forehear.io.store.memory_file import MemoryFile
 
                 file = MemoryFile(part.live.memory, part.predictor.budget)
                 service.closing.callback(file.close)
             memory = file.start if file else None
-            listener = warmed(partial(_listener, part, part.stream or plan.device_name(device), memory))
+            listener = warmed(partial(_listener, part, planned.name(plan.device_name(device)), memory))
             stream = Stream(part, listener, part.live.input, words, service.sinks, paced=part.live.input == "audio")
             stream.first_memory, stream.memory_file = memory, file
             if socket:
@@ -96,84 +98,99 @@ def listen(settings: Settings, *, quiet: bool = False) -> None:
         service.run(service.perform(streams, feeds))
 
 
-def performances(path: Path, settings: Settings, clock: bool = False) -> Iterator[Performance | InputError]:
-    """What a file or folder holds, with an error in place of each take or file that cannot be read.
+def performances(path: Path, settings: Settings, clock: bool = False) -> Iterator[Sequence[Performance | InputError]]:
+    """What a file or folder holds, each piece in every mode, with an error in place of what cannot be read.
 
     A take has its own settings and memory; no memory is ever written.
     """
+    from forehear.io import files
+
+    parts = plan.by_mode(settings)
+    memories: dict[Path, Memory] = {}
+    for found in files.expand([path]):
+        for together in zip_longest(*(_in_file(found, part, clock, memories) for part in parts)):
+            yield [each for each in together if each is not None]
+
+
+def _in_file(
+    path: Path, part: plan.Part, clock: bool, memories: dict[Path, Memory]
+) -> Iterator[Performance | InputError]:
     from forehear.io import files, takes
     from forehear.io.store.memory_file import load_memory
 
-    memory = None
-    for found in files.expand([path]):
-        if settings.live.memory and takes.is_take(found):
-            log.warning("%s: not used, as a take starts from the memory it was played with", settings.live.memory)
-        elif settings.live.memory:
-            memory = memory or load_memory(settings.live.memory).latest(settings.predictor.budget)
-        try:
-            if takes.is_take(found):
-                take = takes.read_take(found)
-                yield Performance(take.source, take.settings(settings), take.memory, str(found))
-                continue
-            empty = True
-            for source in files.read(found, clock=clock, mode=settings.mode):
-                empty = False
-                yield Performance(source, settings, memory, str(found))
-            if empty:
-                raise InputError(f"{found}: is empty")
-        except InputError as error:
-            yield error
+    def named(source: Source, settings: Settings, memory: Memory | None) -> Performance:
+        return Performance(part.name(plan.file_name(source.name)), source, settings, memory, str(path))
+
+    settings, kept = part.settings, part.settings.live.memory
+    if kept and takes.is_take(path):
+        log.warning("%s: not used, as a take starts from the memory it was played with", kept)
+    elif kept and kept not in memories:
+        memories[kept] = load_memory(kept).latest(settings.predictor.budget)
+    try:
+        if takes.is_take(path):
+            yield named(*takes.read_take(path).heard_with(settings))
+            return
+        empty = True
+        for source in files.read(path, clock=clock, mode=settings.mode):
+            empty = False
+            yield named(source, settings, memories[kept] if kept else None)
+        if empty:
+            raise InputError(f"{path}: is empty")
+    except InputError as error:
+        yield error
 
 
 def replay(
     settings: Settings,
-    queue: Iterator[Performance | InputError],
+    queue: Iterator[Sequence[Performance | InputError]],
     speed: float = 1.0,
     *,
     quiet: bool = False,
     showcase: bool = False,
 ) -> int:
-    """Play each performance as a stream, one after the other. Those that cannot be played are logged and counted."""
+    """Play each group of performances as streams, one group after the other. What cannot be is logged and counted."""
     if settings.stream is not None:
         plan.checked_name(settings.stream)
-    failures = 0
+    faults: list[str] = []
 
     def report(error: InputError, title: str = "") -> None:
-        nonlocal failures
-        failures += 1
-        log.error("%s", error if title in str(error) else f"{title}: {error}")
+        if showcase:  # which may come round again for ever
+            raise error
+        fault = str(error) if title in str(error) else f"{title}: {error}"
+        if faults[-1:] != [fault]:  # once, however many modes
+            faults.append(fault)
+            log.error("%s", fault)
 
-    def prepare(service: Service) -> tuple[Stream, Player] | None:
-        for coming in queue:
-            if isinstance(coming, InputError):
-                report(coming)
-                continue
-            source, own, memory, title = coming
-            name = settings.stream or plan.file_name(source.name)
-            try:
-                listener = warmed(partial(_listener, own, name, memory, source))
-                stream = Stream(
-                    own, listener, source.medium, plan.legible(title), service.sinks, paced=True, speed=speed
-                )
-                stream.first_memory = memory
-                return stream, Player(stream, source)
-            except InputError as error:
-                report(error, title)
-        return None
+    def player_of(service: Service, coming: Performance | InputError) -> Player | None:
+        if isinstance(coming, InputError):
+            report(coming)
+            return None
+        name, source, own, memory, title = coming
+        try:
+            listener = warmed(partial(_listener, own, name, memory, source))
+            stream = Stream(own, listener, source.medium, plan.legible(title), service.sinks, paced=True, speed=speed)
+            stream.first_memory = memory
+            return Player(stream, source)
+        except InputError as error:
+            report(error, title)
+            return None
 
-    async def play(service: Service, ready: tuple[Stream, Player] | None) -> None:
-        while ready:
-            stream, player = ready
-            await service.perform([stream], [player], "playing")
-            if player.fault:
-                report(player.fault, stream.source)
-            if service.stopping.is_set():
-                return
-            if not stream.events and not player.fault:
-                log.warning("%s: no %s could be heard in it", stream.source, stream.listener.mode)
-            ready = await asyncio.to_thread(prepare, service)
+    def prepare(service: Service) -> list[Player]:
+        groups = ([player for coming in group if (player := player_of(service, coming))] for group in queue)
+        return next(filter(None, groups), [])
+
+    async def play(service: Service, players: list[Player]) -> None:
+        while players:
+            await service.perform([player.stream for player in players], [Players(players)], "playing")
+            for player in players:
+                stream = player.stream
+                if player.fault:
+                    report(player.fault, stream.source)
+                elif not stream.events and not service.stopping.is_set():
+                    log.warning("%s: no %s could be heard in it", stream.source, stream.listener.mode)
+            players = [] if service.stopping.is_set() else await asyncio.to_thread(prepare, service)
 
     with Service(settings, quiet=quiet, showcase=showcase) as service:
         service.add_outputs()
         service.run(play(service, prepare(service)))
-    return failures
+    return len(faults)

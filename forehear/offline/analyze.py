@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from forehear.messages import Message
 from forehear.offline.analysis.mode_hint import ModeHint
 from forehear.offline.progress import progress
 from forehear.piece import Piece, Source
+from forehear.predictor import in_mode
+from forehear.symbols import Mode
 
 Paths = Path | str | Iterable[Path | str]
 
@@ -27,6 +30,7 @@ class Job(NamedTuple):
     name: str
     content: Piece | Source | None = None
     error: str | None = None
+    mode: Mode | None = None  # which of the settings' `modes` it is heard in
 
 
 @dataclass(frozen=True)
@@ -37,25 +41,29 @@ class Hearing:
     clock: bool = False
     words: Path | None = None
 
+    def settings_for(self, job: Job) -> Settings:
+        """What the user has set for a job's stream."""
+        return in_mode(self.settings, job.mode) if job.mode else self.settings
+
     def open(self, job: Job) -> tuple[Source, Settings, Memory | None]:
         """A job's signals, with the settings and memory to hear them by. A take brings its own."""
         if job.error:
             raise InputError(job.error)
+        settings = self.settings_for(job)
         if files.is_take(job.path):
-            take = takes.read_take(job.path)
-            return take.source, take.settings(self.settings), take.memory
+            return takes.read_take(job.path).heard_with(settings)
         found = job.content
         if found is None:
-            found = next(files.read(job.path, clock=self.clock, mode=self.settings.mode))
-        return files.source_of(found) if isinstance(found, Piece) else found, self.settings, None
+            found = next(files.read(job.path, clock=self.clock, mode=settings.mode))
+        return files.source_of(found) if isinstance(found, Piece) else found, settings, None
 
     def warm(self, job: Job) -> None:
         """Load the kernels for such a job. Its file is not read, since that may warn, take long or go wrong."""
-        suffix = job.path.suffix.lower()
+        suffix, settings = job.path.suffix.lower(), self.settings_for(job)
         if job.content is not None:
-            Listener.for_source(self.open(job)[0], self.settings).warm()
+            Listener.for_source(self.open(job)[0], settings).warm()
         elif suffix in files.MIDI + files.AUDIO:
-            Listener(self.settings, medium="midi" if suffix in files.MIDI else "audio").warm()
+            Listener(settings, medium="midi" if suffix in files.MIDI else "audio").warm()
 
     def messages(self, job: Job, label: str | None = None) -> tuple[Iterable[Message], float]:
         """The stream's messages, and when it ends."""
@@ -100,7 +108,7 @@ def analyze(
 
 
 def jobs_for(paths: Sequence[Path], settings: Settings) -> Iterator[Job]:
-    """Every stream of the files, each with a name of its own."""
+    """Every stream of the files, each with a name of its own. A file is heard in each of `modes` in turn."""
     stream = settings.stream
     taken: Counter[str] = Counter()
 
@@ -108,15 +116,16 @@ def jobs_for(paths: Sequence[Path], settings: Settings) -> Iterator[Job]:
         taken[name] += 1
         return name if taken[name] == 1 else unique(f"{name}-{taken[name]}")
 
-    for path, title in zip(paths, _titles(paths), strict=True):
+    for (path, title), mode in product(zip(paths, _titles(paths), strict=True), settings.modes or [None]):
+        ending = f"-{mode}" if mode else ""
         if path.suffix.lower() not in files.COLLECTIONS or files.is_take(path):
-            yield Job(path, unique(stream or title))
+            yield Job(path, unique((stream or title) + ending), mode=mode)
             continue
         try:
-            for source in files.read(path, mode=settings.mode):
+            for source in files.read(path, mode=mode or settings.mode):
                 name = title if source.name == path.stem else source.name
-                name = unique(stream or (f"{title}/{name}" if name in taken and name != title else name))
-                yield Job(path, name, source if source.piece is None else source.piece)
+                name = stream or (f"{title}/{name}" if name + ending in taken and name != title else name)
+                yield Job(path, unique(name + ending), source if source.piece is None else source.piece, mode=mode)
         except InputError as error:
             yield Job(path, title, error=str(error))
 

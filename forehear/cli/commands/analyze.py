@@ -26,8 +26,9 @@ def analyze(
             metavar="FILE...", readable=False, help="MIDI, audio, charts, scores, corpora, takes, or folders of them."
         ),
     ],
-    mode: options.Mode = None,
+    mode: options.Modes = None,
     style: options.Style = None,
+    preset: options.System = None,
     stream: options.Stream = None,
     clock: options.Clock = False,
     config: options.Config = None,
@@ -52,7 +53,9 @@ def analyze(
     from forehear.offline.executor import executor_at
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # clears the waiting results away
-    settings = load_settings(config, {"mode": mode and mode.value, "style": style, "stream": stream})
+    settings = load_settings(
+        config, {**options.mode_settings(mode), "style": style, "preset": preset, "stream": stream}
+    )
     with executor_at(cluster) as executor:
         hearing = Hearing(settings, clock, words)
         failures = write(paths, hearing, form.value if form else None, out, executor, config=config, force=force)

@@ -18,6 +18,7 @@ def demo(
     from forehear.live import run
     from forehear.live.inputs.demo import performance
 
-    piece = run.Performance(performance(), settings, None, "a piece for piano")
+    source = performance()
+    piece = [run.Performance(settings.stream or source.name, source, settings, None, "a piece for piano")]
     queue = repeat(piece) if loop else iter([piece])
     run.replay(settings, queue, live.checked_speed(speed), quiet=flags.quiet, showcase=True)

@@ -26,6 +26,7 @@ def report(
     ] = None,
     mode: options.Mode = None,
     style: options.Style = None,
+    preset: options.System = None,
     clock: options.Clock = False,
     config: options.Config = None,
     force: options.Force = False,
@@ -49,7 +50,7 @@ def report(
             raise InputError(f"give {name} once for each file, in the same order")
     if seconds is not None:
         check_lengths(seconds)
-    settings = load_settings(config, {"mode": mode and mode.value, "style": style})
+    settings = load_settings(config, {"mode": mode and mode.value, "style": style, "preset": preset})
     protect(out, REPORT, [*paths, *(words or ()), config], settings, force=force)
     results = []
     for n, path in enumerate(paths):

@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from typing import Any, get_args
 import numpy as np
 from pydantic import TypeAdapter
 
+from forehear.config.preset import is_shipped
 from forehear.config.settings import Settings, explained, overlay
 from forehear.engine.memory import MOST_QUARTERS, Memory
 from forehear.errors import InputError
@@ -45,7 +46,7 @@ BLOCK = 1 << 16
 
 # What decides the messages. Where they were sent is no part of a take, and a take cannot send them anywhere.
 LISTENING = {
-    *("mode", "style", "styles", "predictor", "midi", "chords", "melody", "metre"),
+    *("mode", "preset", "style", "styles", "predictor", "midi", "chords", "melody", "metre"),
     *("labels", "chunks", "speech", "transcriber"),
 }
 _HEARD: dict[str, Any] = {"chord": Chord, "note": Note, "syllable": Syllable, "release": Release, "sound": Sound}
@@ -107,7 +108,8 @@ def named_files(settings: Settings) -> list[str]:
     """The styles and models of the user's own, which may be trained again or be missing on another machine."""
     tables = [getattr(settings, name) for name in sorted(LISTENING)]
     paths = [value for table in tables for value in getattr(table, "__dict__", {}).values() if isinstance(value, Path)]
-    names = dict.fromkeys(map(str, filter(None, [settings.style, *settings.styles, *paths])))
+    preset = None if is_shipped(settings.preset or "") else settings.preset
+    names = dict.fromkeys(map(str, filter(None, [preset, settings.style, *settings.styles, *paths])))
     shipped = {path.stem for path in Path(__file__).parents[2].glob("models/*.style")}  # they outrank files
     return [name for name in names if name.lower() not in shipped and os.path.isfile(name)]  # noqa: PTH113
 
@@ -123,13 +125,31 @@ class Take:
 
     def settings(self, given: Settings) -> Settings:
         """The take's own settings, except for what the user has set."""
-        asked = given.model_dump(exclude_unset=True)
+        asked, recorded = given.model_dump(exclude_unset=True), self.recorded
+        if self._in_other_mode(given):
+            recorded = {key: value for key, value in recorded.items() if key not in ("preset", "style", "styles")}
         with explained(f"{self.source.name}/{MANIFEST}", Settings):
-            settings = Settings.model_validate(overlay(self.recorded, asked))
-        if not self.changes:
+            settings = Settings.model_validate(overlay(recorded, asked))
+        if not self.changes or not self._changes_style(settings):
             return settings
         first = settings.style or next(iter(settings.styles), settings.mode)
         return settings.model_copy(update={"style": first, "styles": (*settings.styles, *self.changes)})
+
+    def heard_with(self, given: Settings) -> tuple[Source, Settings, Memory | None]:
+        """Its signals, `settings` and memory. Another mode has no use for its memory and styles."""
+        source, settings = self.source, self.settings(given)
+        if not self._changes_style(settings):
+            kept = (
+                signal for signal in source.signals if not (isinstance(signal, Control) and signal.action == "style")
+            )
+            source = replace(source, signals=kept)
+        return source, settings, None if self._in_other_mode(given) else self.memory
+
+    def _in_other_mode(self, settings: Settings) -> bool:
+        return settings.mode is not None and self.recorded.get("mode", settings.mode) != settings.mode
+
+    def _changes_style(self, settings: Settings) -> bool:
+        return not (settings.preset or self._in_other_mode(settings))
 
 
 @contextmanager

@@ -3,10 +3,11 @@
 import asyncio
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from forehear.errors import InputError
 from forehear.io.devices.clock import now
+from forehear.live import loop
 from forehear.live.inputs.feeds import Feed
 from forehear.live.stream import Stream
 from forehear.piece import Source
@@ -22,7 +23,7 @@ class Player(Feed):
     """Playing that is held up goes on from where it was, so no input is lost and nothing comes in a burst."""
 
     def __init__(self, stream: Stream, source: Source) -> None:
-        self._stream, self._end = stream, source.end
+        self.stream, self._end = stream, source.end
         self._signals = iter(source.signals)
         if source.medium == "audio":
             self._signals, ahead = itertools.tee(self._signals)
@@ -37,7 +38,7 @@ class Player(Feed):
             self.fault = error
 
     async def _play(self) -> None:
-        stream = self._stream
+        stream = self.stream
         stream.origin = now()
         for signal in self._blocks():
             if isinstance(signal, Audio):
@@ -54,20 +55,20 @@ class Player(Feed):
             if not isinstance(signal, Audio):
                 yield signal
                 continue
-            size, first = math.ceil(BLOCK * signal.rate * self._stream.speed), round(signal.t * signal.rate)
+            size, first = math.ceil(BLOCK * signal.rate * self.stream.speed), round(signal.t * signal.rate)
             for n in range(0, len(signal.samples), size):
                 yield Audio((first + n) / signal.rate, signal.samples[n : n + size], signal.rate)
 
     async def _run_to(self, t: float) -> None:
         """Wait for `t`, and meet the deadlines before it on time."""
-        stream = self._stream
+        stream = self.stream
         while (step := min(stream.listener.deadline, stream.listener.now + STEP * stream.speed)) < t:
             await self._wait(step)
             stream.advance(step)
         await self._wait(t)
 
     async def _wait(self, t: float) -> None:
-        stream = self._stream
+        stream = self.stream
         while any(sink.backlog > BACKLOG and not sink.problem for sink in stream.sinks):
             await asyncio.sleep(0.001)
         due = stream.origin + t / stream.speed
@@ -76,3 +77,17 @@ class Player(Feed):
             self._yielded = moment = now()
         if moment - due > min(BEHIND, stream.settings.live.stale_after / 4):
             stream.origin += moment - due
+
+
+class Players(Feed):
+    """Plays to several streams at once, until the last has ended."""
+
+    def __init__(self, players: Sequence[Player]) -> None:
+        self._players = players
+
+    async def run(self) -> None:
+        running = [asyncio.create_task(player.run()) for player in self._players]
+        try:
+            await asyncio.gather(*running)
+        finally:
+            await loop.cancel(*running)

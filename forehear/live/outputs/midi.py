@@ -8,6 +8,7 @@ from forehear.config.settings import Settings
 from forehear.errors import InputError
 from forehear.io.devices.clock import now
 from forehear.io.devices.midi_out import MidiOutput
+from forehear.live import plan
 from forehear.live.outputs.midi_routes import TICK, Routes
 from forehear.live.outputs.sink import Record, Sink
 
@@ -77,7 +78,7 @@ class MidiSink(Sink):
 
 
 def _check_streams(settings: Settings) -> None:
-    names = [stream.name for stream in settings.streams] or ([settings.stream] if settings.stream else [])
+    names = [part.name("") for part in plan.parts(settings) if part.settings.stream]
     for route in (*settings.midi_out.controllers, *settings.midi_out.triggers):
         if names and route.stream not in (None, *names):
             raise InputError(f"midi_out: no stream is named '{route.stream}'; there is {', '.join(map(repr, names))}")

@@ -22,7 +22,7 @@ from forehear.messages import Message
 from forehear.offline.analysis.destinations import Folder, standard_output
 from forehear.offline.analyze import Hearing, Job, jobs_for
 from forehear.offline.parallel.pool import DIED, LOCAL, Executor
-from forehear.predictor import find_style
+from forehear.predictor import find_style, in_mode, styles_for
 from forehear.terminal import printable
 
 if TYPE_CHECKING:
@@ -67,8 +67,7 @@ def write(
     """Print the analysis of files and folders, or write it to `out`. Bad files are logged and counted."""
     form = form or SUFFIXES.get(out.suffix.lower() if out else "", "table")
     product = PRODUCTS[form]
-    if hearing.settings.style:
-        find_style(hearing.settings.style)  # a wrong name is one error, not one for each file
+    _check_settings(hearing)
     found, failures = _to_hear(paths, out if out and is_earlier(out, product) else None)
     alike = [file for file in found if file.suffix.lower() in product.suffixes]  # a folder's results may be thousands
 
@@ -83,6 +82,7 @@ def write(
         raise InputError(f"{hearing.words}: words belong to one recording, and several were given")
     label = "Listening" if out or not sys.stdout.isatty() else None
     total = None if any(path.suffix.lower() in files.CORPORA for path in found) else len(found)
+    total = total and total * (len(hearing.settings.modes) or 1)
     with suppress(_NothingWritten), _destination(out, form, many, check) as place:
         file = None if isinstance(place, Folder) else place
         if form == "csv" and file:
@@ -95,21 +95,33 @@ def write(
                 if first and not executor.remote:
                     hearing.warm(first[0])
             outcomes = _spooled(hearing, form, chain(first, rest), label, total, executor)
-        heard = 0
+        heard, fault = 0, None
         with closing(outcomes):
             for outcome in outcomes:
                 for note in outcome.notes:
                     log.warning("%s", printable(note))
                 if outcome.text:
                     outcome = _deliver(outcome, place)
-                if outcome.error or outcome.warning:
+                if (outcome.error and outcome.error != fault) or outcome.warning:  # once, however many modes
                     level = logging.ERROR if outcome.error else logging.WARNING
                     log.log(level, "%s", printable(outcome.error or outcome.warning or ""))
+                fault = outcome.error
                 failures += outcome.error is not None
                 heard += outcome.error is None
         if not heard:
             raise _NothingWritten
     return failures
+
+
+def _check_settings(hearing: Hearing) -> None:
+    """A wrong style or preset is one error, not one for each file."""
+    if hearing.words and len(hearing.settings.modes) > 1:
+        raise InputError(f"{hearing.words}: words go with the mode speech alone")
+    for settings in [in_mode(hearing.settings, mode) for mode in hearing.settings.modes] or [hearing.settings]:
+        if settings.style:
+            find_style(settings.style)
+        if settings.preset and settings.mode:
+            styles_for(settings, settings.mode)
 
 
 class _NothingWritten(Exception):

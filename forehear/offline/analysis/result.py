@@ -90,12 +90,13 @@ def hear(
     """
     settings = settings or Settings()
     if mode:
-        settings = Settings.model_validate(settings.model_dump(exclude_unset=True) | {"mode": mode})
+        settings = settings.changed({"mode": mode})
     hearing = Hearing(settings, clock, Path(words) if words else None)
     job = _only(jobs_for(files.expand([path]), settings), Path(path), piece)
     if files.is_take(job.path) and not words and (messages := recorded_messages(job.path)):
         take = takes.read_take(job.path)
-        own, asked = (take.settings(given).model_dump(include=takes.LISTENING) for given in (Settings(), settings))
+        ways = Settings(), hearing.settings_for(job)
+        own, asked = (take.settings(given).model_dump(include=takes.LISTENING) for given in ways)
         if own == asked:
             return Result(job.name, messages, take.source.end, job, hearing, [take.source])
     heard, end = hearing.messages(job, "Listening")

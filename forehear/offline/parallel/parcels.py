@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from forehear.config.preset import is_shipped
 from forehear.config.settings import Settings
 from forehear.io import files, takes
 from forehear.models import FOLDER
@@ -112,9 +113,11 @@ def _repointed(hearing: Hearing, move: Callable[[str], str]) -> Hearing:
     def moved(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: moved(name, inner) for name, inner in value.items()}
+        if key == "preset" and value and not is_shipped(value):
+            return move(value)
         if key in ("style", "styles"):
             return style(value) if key == "style" else tuple(map(style, value))
         return Path(move(str(value))) if isinstance(value, Path) else value
 
-    values = hearing.settings.model_dump(include=takes.LISTENING, exclude_unset=True)
+    values = hearing.settings.model_dump(include={*takes.LISTENING, "modes"}, exclude_unset=True)
     return replace(hearing, settings=Settings.model_validate(moved("", values)), words=moved("", hearing.words))
