@@ -142,6 +142,7 @@ class Chord(Heard):
     harmony: Harmony | None = None  # with the tensions and the bass that the type hides
     heard_key: Key | None = None  # as the playing shows it once this chord is heard; `key` is one that was stated
     doubt: Doubt | None = None
+    name: str | None = None  # as a chart spelt it
 
     @property
     def symbol(self) -> int:

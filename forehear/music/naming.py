@@ -20,6 +20,7 @@ TRIADS = (
     {0: False, 2: True, 4: True, 5: False, 7: False, 9: True},
     {0: True, 3: False, 5: True, 7: False, 8: False, 10: False},
 )
+ALTERED = frozenset({0, 1, 3, 4, 6, 8, 10})
 SLASH_COST = 1.5  # in added tones: C6 is preferred to Am7/C, and F/G to G9sus4 with no fifth
 
 Tonality = tuple[int, bool]  # a tonic from 0 to 11, and whether the key is minor
@@ -90,10 +91,13 @@ def quality(tones: frozenset[int]) -> Quality:
     suspended = None if third else take(FOURTH, SECOND)
     oddness = len(rest) + bool(seventh) + 0.5 * (fifth != FIFTH) + (0 if third else 0.75 + (fifth is None))
     oddness += third == MINOR_THIRD and fifth == SHARP_FIFTH
+    if tones == ALTERED:
+        return Quality("7alt", oddness)
     head = "m" if third == MINOR_THIRD else ""
     tail = {FLAT_FIFTH: "b5", SHARP_FIFTH: "#5"}.get(fifth or 0, "")
     if seventh:
-        stacked = [number for number, tone in (("9", SECOND), ("11", FOURTH * bool(head)), ("13", SIXTH)) if take(tone)]
+        eleventh = FOURTH * bool(head or SECOND in rest)
+        stacked = [number for number, tone in (("9", SECOND), ("11", eleventh), ("13", SIXTH)) if take(tone)]
         number = stacked[-1] if stacked else "7"
         head += number if seventh == SEVENTH else f"(maj{number})" if head else f"maj{number}"
     elif (third, fifth) == (MINOR_THIRD, FLAT_FIFTH):
@@ -145,9 +149,14 @@ def chord_name(harmony: Harmony, key: Tonality) -> str:
     place = _place(
         harmony.root, _signature(key) - (2 if rising and FLAT_FIFTH in harmony.tones else 4 if rising else 5)
     )
+    return name_on(_plainly(place), harmony)
+
+
+def name_on(root: str, harmony: Harmony, bass: str = "") -> str:
+    """With the root spelt as given, and the bass too if it is."""
+    place = "FCGDAEB".index(root[0]) - 1 + 7 * (root.count("#") - root.count("b"))
     step = (harmony.bass - harmony.root) % 12
-    place += 12 * (place < -6) - 12 * (place > 10)
-    return _letter(place) + quality(harmony.tones).suffix + (f"/{_plainly(place + FIFTHS_ABOVE[step])}" if step else "")
+    return root + quality(harmony.tones).suffix + f"/{bass or _plainly(place + FIFTHS_ABOVE[step])}" * bool(step)
 
 
 @lru_cache(maxsize=4096)

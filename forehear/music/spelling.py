@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from forehear.errors import InputError
-from forehear.music.chords import classify
+from forehear.music.chords import Harmony, classify
 
 LONGEST = 64
 
@@ -59,15 +59,22 @@ def parse_chord(text: str, written: str = "") -> tuple[int, str]:
     >>> parse_chord("Dm7"), parse_chord("D-7"), parse_chord("D:min7/b3"), parse_chord("N.C.")
     ((2, 'min7'), (2, 'min7'), (2, 'min7'), (-1, 'NC'))
     """
+    harmony = parse_harmony(text, written)[0]
+    return classify(*harmony) if harmony else (-1, "NC")
+
+
+@lru_cache(maxsize=8192)
+def parse_harmony(text: str, written: str = "") -> tuple[Harmony | None, str, str]:
+    """All that a chord's name says, or None for no chord; and its root and any bass as they are spelt."""
     try:
         return _chord(plain(text) if len(text) <= LONGEST else "")
     except ValueError as error:
         raise InputError(f"cannot read the chord {(written or text)[:LONGEST]!r}: {error}") from None
 
 
-def _chord(text: str) -> tuple[int, str]:
+def _chord(text: str) -> tuple[Harmony | None, str, str]:
     if text.lower() in _NO_CHORD:
-        return -1, "NC"
+        return None, "", ""
     if not (parts := _CHORD.fullmatch(text)):
         raise ValueError("write B for H, and Bb for B flat" if text[:1] == "H" else "a chord starts with A to G")
     name, colon, quality, bass = parts.groups()
@@ -75,14 +82,16 @@ def _chord(text: str) -> tuple[int, str]:
         raise ValueError(f"write {name.capitalize()} for major or {name.capitalize()}m for minor")
     if colon and not quality:
         raise ValueError("nothing follows the colon")
-    root, low = pitch_class(name), None
+    root = low = pitch_class(name)
     if bass and not bass[-1].isdigit():
         low = pitch_class(bass)
     elif bass and (colon or not quality):
         low = root + semitones(bass)
     elif bass:  # C6/9 and C7/b9: outside Harte's syntax a number after the stroke is a tension
         quality += f"/{bass}"
-    return classify(root, _harte(quality) if colon else _typed(quality), low)
+    tones = frozenset(_harte(quality) if colon else _typed(quality))
+    harmony = Harmony(root, tones, low % 12) if tones or bass else None
+    return harmony, name.capitalize(), bass.capitalize() if bass and not bass[-1].isdigit() else ""
 
 
 def semitones(degree: str) -> int:

@@ -20,7 +20,7 @@ def _harmony(chord: Chord) -> Harmony | None:
 
 def _name(chord: Chord, key: Key | None) -> str:
     harmony = _harmony(chord)
-    return naming.chord_name(harmony, key or Key(0, False)) if harmony else NO_CHORD_NAME
+    return chord.name or (naming.chord_name(harmony, key or Key(0, False)) if harmony else NO_CHORD_NAME)
 
 
 def _of_chord(chord: Chord, key: Key | None) -> dict[str, Any]:
