@@ -2,16 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehear.modes import MODES
-from forehear.signals import Bar, Key, Note, Release, Signal, Syllable, Written
+from forehear.music.chords import Harmony
+from forehear.signals import Bar, Chord, Key, Note, Release, Signal, Syllable, Written
 from forehear.symbols import Mode
 
 Medium = Literal["midi", "audio", "symbols"]
+
+
+class Spelling(NamedTuple):
+    """A chord as it was written. A degree or a transposed chord has no `name` until its key is known."""
+
+    harmony: Harmony
+    name: str | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Piece:
     quarter: float | None = None  # seconds to a quarter note, where the times were worked out from a score
     key: Key | None = None
     phrase_starts: NDArray[np.bool_] | None = None
+    spellings: tuple[Spelling | None, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.symbols)
@@ -41,6 +50,8 @@ class Piece:
                 event.key = self.key
                 if self.positions is not None and self.bar_lengths is not None:
                     event.bar = Bar(float(self.positions[n]), float(self.bar_lengths[n]))
+            if isinstance(event, Chord) and self.spellings and (spelling := self.spellings[n]):
+                event.harmony, event.name = spelling
             if isinstance(event, Note) and self.quarter:
                 ioi = (t - onsets[n - 1]) / self.quarter if n else None
                 phrase_start = None if self.phrase_starts is None else bool(self.phrase_starts[n])

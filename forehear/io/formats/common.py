@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from forehear.errors import InputError
-from forehear.music.spelling import parse_chord
+from forehear.io.formats.written import spelling_of
 from forehear.piece import Piece
 from forehear.signals import Key
-from forehear.symbols import NO_CHORD, TYPES, Mode, chord_index
+from forehear.symbols import NO_CHORD, TYPES, Mode
 
 Entry = TypeVar("Entry")
 Result = TypeVar("Result")
@@ -94,11 +94,6 @@ def number(text: str, what: str) -> float:
     raise InputError(f"{what} must be a number, not {text[:40]!r}")
 
 
-def symbol_of(chord: str) -> int:
-    """The index in `NAMES["chords"]` of a chord in any usual spelling."""
-    return chord_index(*parse_chord(chord))
-
-
 def quarter_of(bpm: float | None) -> float:
     """Seconds to a quarter note."""
     if bpm is not None and not 1 <= bpm <= 2000:
@@ -129,6 +124,7 @@ def make_piece(
     ):
         if faults.any():
             raise InputError(f"event {faults.argmax() + 1} {cause}")
+    spellings = tuple(map(spelling_of, symbols)) if mode == "chords" and isinstance(symbols, list | tuple) else ()
     stops[:-1] = np.minimum(stops[:-1], starts[1:])
     return Piece(
         name,
@@ -141,6 +137,7 @@ def make_piece(
         quarter,
         None if key is None else _whole_key(*key, mode, events),
         None if phrase_starts is None else np.asarray(phrase_starts, np.bool_),
+        spellings if any(spellings) else None,
     )
 
 

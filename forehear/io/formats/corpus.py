@@ -17,8 +17,8 @@ from forehear.io.formats.common import (
     each,
     make_piece,
     quarter_of,
-    symbol_of,
 )
+from forehear.io.formats.written import symbol_of
 from forehear.music.spelling import parse_key
 from forehear.piece import Piece
 from forehear.symbols import NAMES, NO_CHORD, ROOTS, TYPES
@@ -142,12 +142,13 @@ def _key(record: Record) -> tuple[int, bool | None] | None:
 
 
 def _chords(record: Record, name: str) -> Piece:
+    symbols: NDArray[np.int64] | list[int]
     if "type" in record:
         roots = _whole_numbers(record, "root", -1, 11)
         types = _names(record, "type", len(roots), _TYPES)
         symbols = np.where((roots < 0) | (types == _TYPES["NC"]), NO_CHORD, roots * 12 + types)
     else:
-        symbols = np.array([symbol_of(str(text)) for text in _list(record, "symbol", None)], np.int64)
+        symbols = [symbol_of(str(text)) for text in _list(record, "symbol", None)]
     count = len(symbols)
     onsets = UNTIMED * np.arange(count)
     ends, positions, lengths, quarter = onsets + UNTIMED, None, None, None

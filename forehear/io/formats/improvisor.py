@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from forehear.errors import InputError
-from forehear.io.formats.common import lines, make_piece, number, quarter_of, require_song_size, symbol_of, within
+from forehear.io.formats.common import lines, make_piece, number, quarter_of, require_song_size, within
 from forehear.io.formats.form import HOLD, Measure, bar_length, evenly, piece_of
+from forehear.io.formats.written import symbol_of
 from forehear.music.spelling import parse_pitch
 from forehear.piece import Piece
 from forehear.symbols import Mode

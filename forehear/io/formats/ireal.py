@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from forehear.errors import InputError
-from forehear.io.formats.common import each, require_song_size, symbol_of
+from forehear.io.formats.common import each, require_song_size
 from forehear.io.formats.form import DIRECTION, HOLD, MOST_BARS, Jump, Measure, bar_length, piece_of
+from forehear.io.formats.written import symbol_of
 from forehear.music.spelling import parse_key
 from forehear.piece import Piece
 

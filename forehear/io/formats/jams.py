@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehear.errors import InputError
-from forehear.io.formats.common import MOST_SECONDS, make_piece, symbol_of, within
+from forehear.io.formats.common import MOST_SECONDS, make_piece, within
 from forehear.io.formats.corpus import parse_json
 from forehear.io.formats.notes import Written, is_single_line, played
+from forehear.io.formats.written import symbol_of
 from forehear.music.spelling import parse_key
 from forehear.piece import Piece, Source
 from forehear.symbols import Mode

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from forehear.errors import InputError
-from forehear.io.formats.common import MOST_EVENTS, lines, make_piece, quarter_of, require_song_size, symbol_of, within
+from forehear.io.formats.common import MOST_EVENTS, lines, make_piece, quarter_of, require_song_size, within
 from forehear.io.formats.form import bar_length
+from forehear.io.formats.written import symbol_of
 from forehear.music.spelling import parse_key
 from forehear.piece import Piece
 

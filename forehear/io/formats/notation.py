@@ -12,8 +12,8 @@ from typing import Literal
 from forehear.errors import InputError
 from forehear.io.formats.common import within
 from forehear.io.formats.numerals import NASHVILLE, ROMAN, Numerals, StatedKey, apart, as_minor, without_figures
-from forehear.music.spelling import LONGEST, parse_chord, parse_key, pitch_class, plain
-from forehear.symbols import NO_CHORD, ROOTS, chord_index
+from forehear.io.formats.written import symbol_of
+from forehear.music.spelling import LONGEST, parse_chord, parse_key, plain
 
 Family = Literal["letters", "do-re-mi", "Roman numerals", "Nashville numbers"]
 DEGREES: tuple[Family, ...] = ("Roman numerals", "Nashville numbers")
@@ -126,7 +126,7 @@ class Notation:
     def symbol(self, word: str, key: StatedKey | None = None) -> int:
         """A chord's index in `NAMES["chords"]`. A degree needs the `key` that holds where it stands."""
         if (word, key) not in self.known:
-            self.known[word, key] = chord_index(*parse_chord(self._in_letters(word, key), word))
+            self.known[word, key] = symbol_of(self._in_letters(word, key), word, spelt=not self.numerals)
         return self.known[word, key]
 
     def key(self, text: str) -> StatedKey:
@@ -179,8 +179,8 @@ class Notation:
         name = name.lower()
         if syllable := _SYLLABLES.get(name.rstrip("#b")):
             return syllable + name.lstrip("adefilmorstu")
-        sharps = 1 if name.endswith("is") else -1 if name.endswith("s") or (name == "b" and self.b_is_flat) else 0
-        return ROOTS[(pitch_class(name.replace("h", "b")) + sharps) % 12]
+        flat = name.endswith("s") or (name == "b" and self.b_is_flat)
+        return name[0].replace("h", "b").upper() + ("#" if name.endswith("is") else "b" if flat else name[1:])
 
 
 def symbols_of(chords: Sequence[tuple[str, int, str]]) -> list[int]:
@@ -195,8 +195,3 @@ def symbols_of(chords: Sequence[tuple[str, int, str]]) -> list[int]:
             with within(f"line {line}"):
                 known[word, key] = notation.symbol(word, notation.key(key) if key and notation.numerals else None)
     return [known[word, key] for word, _, key in chords]
-
-
-def transposed(symbol: int, semitones: int) -> int:
-    """Holds, repeats and no chord stay as they are."""
-    return (symbol + 12 * semitones) % NO_CHORD if 0 <= symbol < NO_CHORD else symbol

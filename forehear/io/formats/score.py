@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -16,17 +16,22 @@ from forehear.io.formats.common import MOST_BYTES, each, make_piece, quarter_of,
 from forehear.io.formats.form import DIRECTION
 from forehear.io.formats.midi import MOST_QUARTERS
 from forehear.io.formats.notes import Written, is_single_line, played
-from forehear.music.chords import classify
+from forehear.io.formats.written import WrittenChord, symbol_of
+from forehear.music.chords import Harmony
 from forehear.music.midi import CLOCK, START
-from forehear.music.spelling import parse_chord, parse_key
+from forehear.music.spelling import parse_key
 from forehear.piece import Piece, Source
 from forehear.signals import Control, Input, Midi
-from forehear.symbols import NO_CHORD, ROOTS, Mode, chord_index
+from forehear.symbols import NO_CHORD, ROOTS, Mode
 
 log = logging.getLogger(__name__)
 
-SHARP_ROOTS = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
-SUFFIXES = {"maj": "", "maj6": "6", "min7": "m7", "halfdim": "m7b5", "min#5": "m#5", "alt": "7#5", "special": "pedal"}
+_NOTES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
+_PLAIN = ("", "m", "7", "m7", "maj7", "6", "m6", "dim", "aug", "9", "m9", "sus4")
+# Spellings that music21 knows, each to stand for one chord of an ABC tune.
+STAND_INS = [
+    root + kind + bass for bass in ("", *(f"/{note}" for note in _NOTES)) for kind in _PLAIN for root in _NOTES
+]
 
 
 def read(path: Path, mode: Mode | None = None) -> Iterator[Piece | Source]:
@@ -63,25 +68,28 @@ def _abc(name: str, tune: str, mode: Mode | None) -> Piece | Source:
 
     if not re.search(r"^K:", tune, re.MULTILINE):
         raise InputError("not an ABC tune: it has no K: line")
-    tune = re.sub(r'^(?:%|[A-Za-z]:).*|"([^"\n]*)"', lambda found: _respelt(found, mode), tune, flags=re.MULTILINE)
+    figures: dict[str, str] = {}
+    tune = re.sub(r'(?m)^(?:%|[A-Za-z]:).*|"([^"\n]*)"', lambda found: _respelt(found, mode, figures), tune)
+    chords = {figure: symbol_of(text) for text, figure in figures.items()}
     # music21 ties such a note over every bar that it fills, in time that grows faster than their number.
     if long := re.search(r"^(?![A-Za-z]:|%).*?([A-Ga-gzx\]][,']*[0-9]{3})", tune, re.MULTILINE):
         raise InputError(f"the note {long[1]!r} is 100 or more times the unit length")
     with _explained():
         # Only told the version does music21 carry an accidental to the end of its bar.
         tune = tune if tune.startswith("%abc") else f"%abc-2.1\n{tune}"
-        return _Score(name, converter.parseData(tune, format="abc")).heard(mode)
+        return _Score(name, converter.parseData(tune, format="abc")).heard(mode, lambda symbol: chords[symbol.figure])
 
 
-def _respelt(found: re.Match[str], mode: Mode | None) -> str:
-    """music21 silently drops a chord that it cannot read, so we read each and hand it a spelling that it knows."""
+def _respelt(found: re.Match[str], mode: Mode | None, figures: dict[str, str]) -> str:
+    """music21 silently drops a chord that it cannot read, so it is handed a stand-in, which `figures` keeps."""
     if found[1] is None:  # a comment or a field
         return found[0]
     text = found[1].strip()
     if mode == "melody" or not re.match(r"[A-G]|N\.?C", text) or DIRECTION.fullmatch(text) or text == "Coda":
         return ""
-    root, kind = parse_chord(text)
-    return '"NC"' if root < 0 else f'"{SHARP_ROOTS[root]}{SUFFIXES.get(kind, kind)}"'
+    if text not in figures and len(figures) == len(STAND_INS):
+        raise InputError(f"has more than {len(STAND_INS):,} different chords")
+    return f'"{figures.get(text) or figures.setdefault(text, STAND_INS[len(figures)])}"'
 
 
 def _check_size(path: Path) -> None:
@@ -151,13 +159,15 @@ class _Score:
     def seconds(self, offset: float) -> float:
         return round((offset + self.upbeat) * 24, 6) * self.quarter / 24
 
-    def heard(self, mode: Mode | None) -> Piece | Source:
+    def heard(self, mode: Mode | None, read: Callable[[Any], int] | None = None) -> Piece | Source:
         from music21 import harmony
 
         symbols = next(filter(None, (list(part[harmony.ChordSymbol]) for part in self.parts)), [])
         if symbols and mode != "melody":
             starts = [float(symbol.offset) for symbol in symbols]
-            return self.piece("chords", list(map(Written, starts, [*starts[1:], self.end], map(_chord, symbols))))
+            return self.piece(
+                "chords", list(map(Written, starts, [*starts[1:], self.end], map(read or _chord, symbols)))
+            )
         voices = [notes for part in self.parts if (notes := _notes(part))]
         notes = [note for voice in voices for note in voice]
         if mode == "melody" or (mode is None and is_single_line(notes)):
@@ -205,7 +215,9 @@ def _chord(symbol: Any) -> int:
     upper = type(symbol)(root=symbol.root().name, kind=symbol.chordKind) if bass != root else symbol
     for change in symbol.chordStepModifications if bass != root else ():
         upper.addChordStepModification(change)
-    return chord_index(*classify(root, [pitch.pitchClass - root for pitch in upper.pitches], bass))
+    tones = frozenset((pitch.pitchClass - root) % 12 for pitch in upper.pitches)
+    spelt = (note.name.replace("-", "b").rstrip("~`") for note in (symbol.root(), symbol.bass()))
+    return WrittenChord.of(Harmony(root, tones, bass), *spelt)
 
 
 def _notes(part: Any) -> list[Written]:

@@ -14,11 +14,11 @@ from forehear.io.formats.common import (
     number,
     require_rows,
     require_song_size,
-    symbol_of,
     within,
 )
 from forehear.io.formats.form import bar_length
 from forehear.io.formats.notation import families, symbols_of
+from forehear.io.formats.written import symbol_of
 from forehear.music.spelling import parse_key
 from forehear.piece import Piece
 

@@ -50,7 +50,21 @@ LISTENING = {
     *("labels", "chunks", "speech", "transcriber"),
 }
 _HEARD: dict[str, Any] = {"chord": Chord, "note": Note, "syllable": Syllable, "release": Release, "sound": Sound}
-_FIELDS = ("t", "t_known", "root", "type", "pitch", "symbol", "on", "bar", "key", "velocity", "written")
+_FIELDS = (
+    "t",
+    "t_known",
+    "root",
+    "type",
+    "pitch",
+    "symbol",
+    "on",
+    "bar",
+    "key",
+    "velocity",
+    "written",
+    "harmony",
+    "name",
+)
 
 
 def audio_name(part: int) -> str:
@@ -65,6 +79,8 @@ def entry(signal: Signal) -> dict[str, Any]:
     if isinstance(signal, Control):
         return {"t": signal.t, "control": signal.action, "value": signal.value}
     fields = {name: getattr(signal, name) for name in _FIELDS if name in signal.__dataclass_fields__}
+    if harmony := fields.get("harmony"):
+        fields["harmony"] = harmony._replace(tones=sorted(harmony.tones))
     return {"heard": type(signal).__name__.lower(), **{name: v for name, v in fields.items() if v is not None}}
 
 
@@ -85,6 +101,9 @@ def _signal(line: dict[str, Any], copies: dict[str, str]) -> Signal:
     if not heard.t <= heard.t_known < math.inf or (bar and not 0 <= bar.position < bar.length <= MOST_QUARTERS):
         raise ValueError(fields)
     if (key and key.tonic not in range(12)) or not 0 <= fields.get("velocity", 0) <= 127:
+        raise ValueError(fields)
+    harmony = getattr(heard, "harmony", None)
+    if harmony and not {harmony.root, *harmony.tones, harmony.bass} <= set(range(12)):
         raise ValueError(fields)
     return heard
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from forehear.config.live import Pedal
 from forehear.config.playing import parse_signature
 from forehear.errors import InputError
+from forehear.io.formats.written import spelling_of, symbol_of
 from forehear.io.net import mqtt
 from forehear.modes import MODES
 from forehear.music.midi import CHANNEL, CONTROLLER, KIND, NOTE_OFF, NOTE_ON, PEDAL_DOWN
-from forehear.signals import Action, Heard
+from forehear.signals import Action, Chord, Heard
 from forehear.symbols import Mode
 
 LONGEST_PAYLOAD = 4096  # bytes
@@ -84,7 +85,11 @@ def symbol(values: Sequence[Any], mode: Mode, t: float) -> Heard | None:
     text = _line(values)
     if text.lower() == REST:
         return None
-    return MODES[mode].event(t, MODES[mode].parse(text))
+    index = symbol_of(text) if mode == "chords" else MODES[mode].parse(text)
+    event = MODES[mode].event(t, index)
+    if isinstance(event, Chord) and (spelling := spelling_of(index)):
+        event.harmony, event.name = spelling
+    return event
 
 
 class Pedals:

@@ -6,8 +6,9 @@ from forehear.errors import InputError
 from forehear.io.formats.chart.sections import require_length
 from forehear.io.formats.chart.signs import COUNT, Sign, is_barred, times_of
 from forehear.io.formats.form import AGAIN, DIRECTION, HOLD, Measure, bar_length, evenly
-from forehear.io.formats.notation import Notation, parts, transposed
+from forehear.io.formats.notation import Notation, parts
 from forehear.io.formats.numerals import StatedKey
+from forehear.io.formats.written import transposed
 
 
 class Bars:

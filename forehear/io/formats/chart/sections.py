@@ -9,7 +9,7 @@ from forehear.errors import InputError
 from forehear.io.formats.chart.headings import mentions
 from forehear.io.formats.chart.signs import COUNT, Row, has_lyrics, times_of
 from forehear.io.formats.form import MOST_BARS, Measure, unfold
-from forehear.io.formats.notation import transposed
+from forehear.io.formats.written import transposed
 
 MOST_SECTIONS = 1000  # in a form, and in the chart that it orders
 _SHORT = {
