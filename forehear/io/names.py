@@ -6,7 +6,10 @@ from typing import Any
 from forehear.messages import Event, Labels, Message
 from forehear.music import naming
 from forehear.music.spelling import parse_key
-from forehear.symbols import NAMES, NO_CHORD, chord_parts
+from forehear.symbols import NAMES, chord_parts
+
+# Types that stand for chords too unlike to go by the name of one.
+_FAMILIES = {"sus": "sus", "alt": "7alt", "special": "*"}
 
 
 @lru_cache(maxsize=4096)
@@ -20,8 +23,10 @@ def symbol_name(symbol: str, key: str | None = None) -> str:
         return naming.note_name(NAMES["melody"].index(symbol), _tonality(key))
     if symbol not in NAMES["chords"]:
         return symbol
-    index = NAMES["chords"].index(symbol)
-    return "N.C." if index == NO_CHORD else naming.chord_name(naming.of_type(*chord_parts(index)), _tonality(key))
+    root, kind = chord_parts(NAMES["chords"].index(symbol))
+    if kind in _FAMILIES:
+        return centre_name(root, key) + _FAMILIES[kind]
+    return "N.C." if root < 0 else naming.chord_name(naming.of_type(root, kind), _tonality(key))
 
 
 def event_name(event: Event) -> str:
