@@ -2,7 +2,7 @@
 
 import msgpack
 
-from forehear.messages import Chunk, Event, Labels, Mark
+from forehear.messages import Chunk, Colour, Event, Guess, Labels, Mark
 from forehear.symbols import NAMES, chord_parts
 
 NEXT = [("G:7", 0.5), ("C:maj", 0.25), ("Bb:min7", 0.125), ("N", 0.0625), ("Db:halfdim", 0.03125)]
@@ -22,6 +22,16 @@ def event(seq=0, symbol="D:min7", **given):
     elif symbol in NAMES["melody"]:
         usual["pitch"] = NAMES["melody"].index(symbol)
     return _record(Event, usual, given)
+
+
+def guess(t=0.5, symbol="A:min7", name="Am7", **given):
+    usual = {"t": t, "symbol": symbol, "name": name, "confidence": 0.5, "surprise": 6.0, "level": 0.75}
+    return _record(Guess, usual, given)
+
+
+def colour(seq=0, name="Dm9", **given):
+    usual = {"seq": seq, "t": seq + 0.5, "name": name, "pitches": (50, 60, 64, 65), "bass": 50}
+    return _record(Colour, {**usual, "colour_surprise": 6.0, "tension": 0.25}, given)
 
 
 def labels(seq=0, **given):
