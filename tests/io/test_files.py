@@ -185,6 +185,7 @@ def test_musicxml_lead_sheet(tmp_path, suffix):
         part.measure(measure).insert(offset, harmony.ChordSymbol(figure))
     path = part.write(suffix, tmp_path / f"sheet.{suffix}")
     assert events(next(read(path))) == [("D:min7", 0, 1), ("G:7", 1, 1.5), ("D:min7", 1.5, 3)]
+    assert [spelling.name for spelling in next(read(path)).piece.spellings] == ["Dm7", "G7b9/B", "F/D"]
     assert next(read(path, mode="melody")).piece.symbols.tolist() == [60, 62, 64, 65]
 
 

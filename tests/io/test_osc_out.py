@@ -14,7 +14,7 @@ from forehear.config.settings import Settings, load_settings
 from forehear.errors import InputError
 from forehear.io.net.osc_out import packets
 from forehear.live.outputs.osc import OscSink
-from tests.support.records import NEXT, chunk, event, labels, mark, status
+from tests.support.records import NEXT, chunk, colour, event, guess, labels, mark, status
 from tests.support.rig import HOST
 
 
@@ -69,6 +69,8 @@ def test_an_event_is_its_values_and_then_one_list():
             [120],
             [0, 0, 1, 1, 0, 0.125, 0, 0.375, "painte/d", 120],
         ),
+        (guess(), "guess/name", ["Am7"], [0.5, 0.5, "A:min7", "Am7", 0.5, 6, 0.75]),
+        (colour(), "colour/bass", [50], [0.5, 0.5, 0, "Dm9", 50, 6, 0.25, "pitches", 50, 60, 64, 65]),
         (chunk(2, 5), "chunk/last_seq", [5], [2, 2, 6, 6, 5, 4.5, 1]),
         (mark("marker", 2.0, text="Brücke"), "mark/text", ["Brücke"], ["marker", 2, 2, "text", "Brücke"]),
         (mark("marker", text="a\0b"), "mark/text", ["a b"], ["marker", 0, 0, "text", "a b"]),
@@ -89,6 +91,8 @@ def test_other_kinds_lie_under_their_name(record, address, value, whole):
 def test_the_distribution_is_sent_when_the_event_has_one_and_fits_an_ethernet_frame():
     shares = [n / 16384 for n in range(145)]
     record = event(distribution=shares, pitches=(48, 55, 60, 64, 67, 72), bass=48, confidence=0.5, held=False)
+    record |= {"expected": NEXT, "rank": 0.5, "key": "F#:min", "name": "C#7#5b9#9/G#", "numeral": "V+7/iii"}
+    record |= {"tension": 0.5, "echo": 1.0, "echo_shift": 2}
     assert dict(read(record))["/forehear/piano/distribution"] == shares
     assert max(map(len, packets(record))) <= 1472
     assert "/forehear/piano/distribution" not in dict(read(event()))

@@ -45,6 +45,18 @@ def test_chords_reach_mosquitto_and_their_take_gives_the_same(keyboard, heard, l
     assert bare(heard.records) == live
 
 
+def test_one_port_is_heard_in_two_modes_each_with_its_own_system_memory_and_take(keyboard, heard, listen, tmp_path):
+    keys = keyboard("piano")
+    flags = "--device", "piano", "--mode", "chords", "--mode", "melody", "--preset", "hedges"
+    run = listen(*flags, "--memory", tmp_path / "my.memory", "--record", tmp_path / "takes")
+    assert [play(keys, heard, chord, "piano-chords") for chord in (C, G)] == ["C:maj", "G:maj"]
+    assert run.stop() == 0, run.err
+    assert [ended(heard, f"piano-{mode}")["style"] for mode in ("chords", "melody")] == ["hedges", "melody"]
+    assert heard.of("event", "piano-melody")[0]["name"] == "G4"
+    assert sorted(path.name for path in tmp_path.glob("*.memory")) == ["my-chords.memory", "my-melody.memory"]
+    assert len(list((tmp_path / "takes").iterdir())) == 2
+
+
 def test_a_missing_or_ambiguous_port_is_one_line(keyboard, forehear):
     keyboard("left keys")
     keyboard("right keys")

@@ -10,13 +10,15 @@ import mido
 import pytest
 
 from forehear.config.outputs import MidiOutSettings
+from forehear.config.routes import numbers_of
 from forehear.config.settings import Settings, load_settings
 from forehear.errors import InputError
 from forehear.io.devices import midi_out
 from forehear.io.devices.midi_ports import apis, client, free
 from forehear.live.outputs.midi import MidiSink
 from forehear.live.outputs.midi_routes import Routes
-from tests.support.records import event, labels, mark, status
+from forehear.messages import KINDS
+from tests.support.records import chunk, colour, event, guess, labels, mark, status
 from tests.support.rig import wait_for
 
 pytest_plugins = ["tests.support.rig"]
@@ -44,6 +46,13 @@ def values(messages):
         ({"range": [20, 100]}, {"level": 0.25}, 40),
         ({"range": [127, 0]}, {"level": 0.75}, 32),
         ({"value": "surprise"}, {"surprise": 3.0}, 32),
+        ({"value": "tension"}, {"tension": 0.25}, 32),
+        ({"value": "bass"}, {"bass": 43}, 43),
+        ({"value": "root"}, {"root": 11}, 127),
+        ({"value": "seq"}, {"seq": 130}, 2),
+        ({"value": "echo"}, {"t": 100.0, "echo": 70.0}, 32),
+        ({"value": "echo", "rest": 64}, {}, 0),
+        ({"value": "echo_shift"}, {"echo_shift": -6}, 32),
         ({"value": "surprise"}, {"surprise": 40.0}, 127),
         ({"value": "entropy", "span": [2, 6], "rest": 64}, {"entropy": 1.0}, 0),
         ({"value": "entropy", "span": [2, 6], "range": [0, 100]}, {"entropy": 5.0}, 75),
@@ -53,6 +62,45 @@ def test_a_value_is_scaled_from_its_span_to_the_range(route, fields, sent):
     mapped = routes(controllers=[{**LEVEL, "channel": 3, **route}])
     assert parsed(mapped.feed(event(**fields), 0)) == [("control_change", 3, 20, sent)]
     assert mapped.feed(event(**fields), 1) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_number_of_every_kind_can_be_routed(kind):
+    assert {"t", "t_known"} <= set(numbers_of(kind))
+    for value in numbers_of(kind):
+        route = {"kind": kind, "value": value}
+        mapped = routes(controllers=[{**LEVEL, **route, "rest": 1}], triggers=[{**route, "note": 60}])
+        mapped.feed(event(t=0.0, seq=1, stream="s", level=1 / 127), 0)
+        sent = mapped.feed({"kind": kind, "stream": "s", "t": 0.0, value: 1279}, 1)
+        assert values(sent)[0] == 127 and parsed(sent)[-1] == ("note_on", 16, 60, 100), value
+
+
+def test_a_route_reads_events_unless_it_names_another_kind():
+    others = [{**LEVEL, "kind": "guess", "number": 21}, {**LEVEL, "kind": "colour", "value": "tension", "number": 22}]
+    mapped = routes(controllers=[LEVEL, {**LEVEL, "value": "colour_surprise", "number": 23}, *others])
+    assert [message[2:] for message in parsed(mapped.feed(guess(), 0) + mapped.feed(colour(), 1))] == [
+        (21, 95),
+        (22, 32),
+    ]
+    assert values(mapped.feed(mark("silence"), 2)) == [0, 0]
+    assert routes(enabled=True).feed(guess(level=1.0), 0) == []
+
+
+def test_a_chunk_that_closes_after_the_silence_strikes_a_note_and_turns_nothing():
+    route = {"kind": "chunk", "value": "mean_surprise"}
+    mapped = routes(controllers=[{**LEVEL, **route}], triggers=[{**route, "above": 1, "note": 60}])
+    assert mapped.feed(event(), 0) == mapped.feed(mark("silence"), 1) == []
+    assert parsed(mapped.feed(chunk(0, 0), 1)) == [("note_on", 16, 60, 100)]
+
+
+def test_doubtful_events_and_their_labels_are_held_back_by_the_gate():
+    triggers = [{"value": "accent", "note": 37}, {"value": "rank", "note": 38, "min_confidence": 0}]
+    mapped = routes(min_confidence=0.6, controllers=[LEVEL], triggers=triggers)
+    assert parsed(mapped.feed(event(0, level=1.0, rank=0.96, confidence=0.5), 0)) == [("note_on", 16, 38, 100)]
+    assert values(mapped.feed(event(1, level=1.0, rank=0.9, confidence=0.6), 0)) == [127]
+    assert mapped.feed(labels(0, accent=True), 0) == []
+    assert parsed(mapped.feed(labels(1, accent=True), 0)) == [("note_on", 16, 37, 100)]
+    assert values(mapped.feed(event(2, level=0.25), 0)) == [32], "a symbol has no confidence, and is certain"
 
 
 def test_smoothing_is_a_time_constant_and_the_target_is_reached():
@@ -114,6 +162,10 @@ def test_the_example_file_turns_midi_out_on():
     [
         ({"controllers": [{**LEVEL, "number": 123}]}, "number"),
         ({"controllers": [{**LEVEL, "value": "surprize"}]}, "'surprise'"),
+        ({"controllers": [{**LEVEL, "value": "name"}]}, "must be a number of event"),
+        ({"controllers": [{**LEVEL, "value": "velocity"}]}, "set kind to 'note'"),
+        ({"controllers": [{**LEVEL, "kind": "gess"}]}, "kind must be one of 'event', 'guess'"),
+        ({"controllers": [{**LEVEL, "min_confidence": 60}]}, "min_confidence"),
         ({"controllers": [{**LEVEL, "span": [1, 1]}]}, "reverse range"),
         ({"controllers": [LEVEL, {**LEVEL, "channel": 16}]}, "controller 20 on channel 16 is given twice"),
         ({"triggers": [{"value": "accent", "note": 60, "channel": 0}]}, "channel"),
@@ -127,6 +179,9 @@ def test_a_bad_route_is_explained(table, cause):
 def test_a_route_from_an_unknown_stream_is_refused():
     with pytest.raises(InputError, match="no stream is named 'pano'; there is 'piano'"):
         MidiSink(Settings(stream="piano", midi_out={"controllers": [{**LEVEL, "stream": "pano"}]}))
+    both = {"stream": "piano", "modes": ["chords", "melody"]}
+    with pytest.raises(InputError, match="there is 'piano-chords', 'piano-melody'"):
+        MidiSink(Settings(**both, midi_out={"controllers": [{**LEVEL, "stream": "piano"}]}))
 
 
 class Synth:

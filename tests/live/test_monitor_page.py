@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.records import chunk, event, labels, mark, publish, status
+from tests.support.records import chunk, colour, event, guess, labels, mark, publish, status
 from tests.support.rig import HOST, PATIENCE, free_port, wait_for
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -86,15 +86,15 @@ def beating(heard, *statuses):
 
 def test_chords_are_shown_and_drawn_and_can_be_looked_back_at(page, heard):
     expect(page.locator("#empty")).to_be_visible()
-    calm = [event(n, "C:maj", surprise=2.0) for n in range(40)]
-    calm[30] = event(30, "Gb:min7", surprise=11.5)
+    calm = [event(n, "C:maj", surprise=2.0, key="Eb:maj") for n in range(40)]
+    calm[30] = event(30, "Gb:min7", surprise=11.5, expected=[("F:maj", 0.5)], echo=2.0)
     publish(heard, *calm, labels(39, tonal_centre=3), chunk(0, 29), mark("marker", 2.0), status("stopped", t=40.0))
-    expect(page.locator(".centre")).to_have_text("E♭")
+    expect(page.locator(".key")).to_have_text("E♭")
     expect(page.locator(".now p")).to_have_text(["C", "2.0", "4.3", "E♭"])
-    expect(page.locator(".next li")).to_have_text(["G750%", "C25%", "B♭m713%", "N.C.6%", "C♯ø3%"])
+    expect(page.locator(".next li")).to_have_text(["G750%", "C25%", "B♭m713%", "N.C.6%", "C♯m7♭53%"])
 
     canvas = page.locator("canvas")
-    high, low, line = (canvas.evaluate(FIND, [colour, 0.19, 0.9]) for colour in (YELLOW, BLUE, MINT))
+    high, low, line = (canvas.evaluate(FIND, [ink, 0.19, 0.9]) for ink in (YELLOW, BLUE, MINT))
     bit = (high["bottom"] - high["top"]) / 11.5
     assert (low["bottom"] - low["top"]) / bit == pytest.approx(2, abs=0.2)
     assert (high["bottom"] - line["top"]) / bit == pytest.approx(4.25, abs=0.2)
@@ -108,7 +108,8 @@ def test_chords_are_shown_and_drawn_and_can_be_looked_back_at(page, heard):
 
     box = canvas.bounding_box()
     canvas.click(position={"x": box["width"] * high["left"] + 5, "y": box["height"] * 0.6})
-    expect(page.locator(".heard")).to_have_text("at 0:30F♯m7")
+    expect(page.locator(".when, .remark, .symbol")).to_have_text(["at 0:30", "as at 0:02", "F♯m7"])
+    expect(page.locator(".next")).to_have_text("was expectedF50%")
     publish(heard, event(40, "A:7"))
     page.mouse.move(box["x"] + 100, box["y"] + 100)
     page.mouse.down()
@@ -120,6 +121,21 @@ def test_chords_are_shown_and_drawn_and_can_be_looked_back_at(page, heard):
     expect(page.locator(".heard")).to_have_text("nowA7")
 
 
+def test_a_colour_renames_the_chord_and_a_guess_stands_in_until_it_is_replaced(page, heard):
+    symbol = page.locator(".symbol")
+    publish(heard, event(0, "Gb:min", name="F#m", numeral="bvi", key="F#:min", expected=[("Db:7", 0.25)]))
+    expect(page.locator(".remark, .symbol, .key")).to_have_text(["♭vi · expected C♯7 25%", "F♯m", "F♯m"])
+    for record, name in (
+        (colour(0, "F#m9"), "F♯m9"),
+        (guess(0.6, "B:7", "B7"), "B7?"),
+        (guess(0.7, "Gb:min", "F#m"), "F♯m9"),
+        (guess(0.8, "A:maj", "<i>A"), "<i>A?"),
+        (event(1, "G:special", name="F/G"), "F/G"),
+    ):
+        publish(heard, record)
+        expect(symbol).to_have_text(name)
+
+
 def test_streams_of_every_mode_fit_a_laptop_and_a_phone_and_text_stays_text(page, heard):
     odd = '<img src=x onerror="alert(1)"> & co'
     trouble = {"problems": {"input": "<b>unplugged"}, "dropped": {"osc": 2, "mqtt": 1}}
@@ -129,7 +145,10 @@ def test_streams_of_every_mode_fit_a_laptop_and_a_phone_and_text_stays_text(page
         status(stream="voice", mode="speech"),
     ]
     publish(
-        heard, event(0, "Gb:min#5", stream=odd), event(0, "Bb4", stream="flute"), event(0, "rise:long", stream="voice")
+        heard,
+        event(0, "Gb:min#5", stream=odd, key="G#:min", numeral="viio7/iii"),
+        event(0, "Bb4", stream="flute"),
+        event(0, "rise:long", stream="voice"),
     )
     with beating(heard, *statuses):
         expect(page.locator(".name")).to_have_text([odd, "flute", "voice"])

@@ -26,7 +26,7 @@ from forehear.live.inputs.feeds import Inbox
 from forehear.live.outputs.lines import HEADING, Board
 from forehear.live.outputs.sink import CAPACITY, Sink
 from forehear.signals import Audio, Bar, Chord, Control, Key, Midi, Note, Release, Sound, Written
-from tests.support.records import event
+from tests.support.records import colour, event, guess, labels, status
 
 values = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text() | st.binary(), st.lists, max_leaves=4
@@ -152,8 +152,25 @@ def test_the_terminal_brackets_a_held_chord_and_keeps_its_columns():
     for seq, held in enumerate((False, True)):
         board.add(event(seq, "Db:halfdim", held=held))
     struck, repeated = ("".join(text for text, _ in line) for line in board.done(waiting_too=True))
-    assert "(Db:halfdim)" in repeated and "(" not in struck
+    assert "(C#m7b5)" in repeated and "(" not in struck
     assert struck.index("█") == repeated.index("█") == HEADING.index("surprise")
+
+
+def texts(lines):
+    return [" ".join("".join(text for text, _ in line).split()) for line in lines]
+
+
+def test_the_terminal_shows_names_and_follows_colours_and_guesses():
+    board = Board()
+    for record in status(), event(0, "Gb:min", name="F#m", numeral="i", key="F#:min"), colour(0, "F#m9"), guess(0.6):
+        board.add(record)
+    waiting, guessed = texts(board.foot())[:2]
+    assert waiting.startswith("0.0 F#m9 i ") and waiting.endswith("G7 50% key F# minor") and guessed == "0.6 Am7?"
+    for record in guess(0.7, "Gb:min"), labels(0, accent=True, tonal_centre=1), colour(0, "F#m/A"), status():
+        board.add(record)
+    assert texts(board.done()) == [f"{waiting}, accent, in C#", "0.5 F#m/A"]
+    _, state = texts(board.foot())
+    assert "F# minor" in state
 
 
 def test_addresses_and_names():
@@ -184,6 +201,7 @@ def test_a_take_gives_back_its_signals_and_is_never_overwritten(tmp_path):
         Control(0.2, "marker", 'a "b"\n'),
         Sound(0.3, 0.3, True),
         Chord(0.3, 0.3, 2, "min7", Bar(1.0, 4.0), Key(0, False)),
+        controls.symbol(["F#m9/A"], "chords", 0.35),
         Note(0.4, 0.4, 60, written=Written(1.0, None, True)),
         Release(0.5, 0.5),
     ]

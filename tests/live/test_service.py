@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from forehear.io.net.mqtt import encode
+from tests.support.records import colour, guess, publish
 from tests.support.rig import (
     AM,
     HOST,
@@ -63,7 +64,28 @@ def test_replay_publishes_what_analyze_prints(mosquitto, heard, forehear, song, 
     assert {record["run"] for record in heard.records} == {status["run"]}
     assert all(abs(record["sent"] - time.time()) < 600 for record in heard.records)
     assert status["events"] == 12 and not any(status["dropped"].values())
-    assert run.out.count("A:min  ") >= 3
+    assert run.out.count("Am  ") >= 3
+
+
+def test_two_modes_are_replayed_together(mosquitto, heard, forehear, song):
+    flags = "--mode", "chords", "--mode", "melody", "--preset", "pearce"
+    run = forehear("replay", song, "--speed", 10, "--mqtt", mosquitto.url, *flags)
+    assert run.wait() == 0, run.err
+    wanted = analyzed(forehear, song, *flags)
+    for name in ("song-chords", "song-melody"):
+        ended(heard, name)
+        live, offline = (
+            [record for record in records if record["stream"] == name] for records in (heard.records, wanted)
+        )
+        assert bare(live) == bare(offline) != []
+    assert {event["stream"] for event in heard.of("event")[:8]} == {"song-chords", "song-melody"}
+
+
+def test_watch_passes_on_every_kind(mosquitto, heard, forehear):
+    run, records = forehear("watch", "--json", "--mqtt", mosquitto.url).ready(), [guess(), colour()]
+    publish(heard, *records)
+    wait_for(lambda: run.out.count("\n") == len(records))
+    assert [json.loads(line)["name"] for line in run.out.splitlines()] == ["Am7", "Dm9"]
 
 
 def test_the_demo_settles_and_then_surprises(mosquitto, heard, forehear):

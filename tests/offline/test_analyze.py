@@ -115,7 +115,7 @@ def test_the_table_shows_events_and_no_control_characters(make, capfd):
     write([make("c.jsonl", corpus("\x1b[2Jtune"))], Hearing(Settings()))
     title, _, first, second, *_, summary, _ = capfd.readouterr().out.splitlines()
     assert title == "?[2Jtune"
-    assert (first.split()[:3], second.split()[:3]) == (["0", "0:00.00", "C:maj"], ["1", "0:02.00", "G:7"])
+    assert (first.split()[:3], second.split()[:3]) == (["0", "0:00.00", "C"], ["1", "0:02.00", "G7"])
     assert summary.startswith("2 events")
 
 

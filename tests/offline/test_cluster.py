@@ -141,6 +141,12 @@ def test_analysis_is_the_same_and_leaves_no_file_behind(archive, remote, rig, ca
     until(lambda: not list(rig.folder.glob("scratch/*/worker-*/tmp*")))
 
 
+def test_a_preset_file_and_two_modes_travel(archive, remote, caplog):
+    shutil.copy(ROOT / "forehear/config/presets/hedges.toml", "own.toml")
+    settings = {"preset": "own.toml", "modes": ["chords", "melody"]}
+    assert same(analysed(archive, remote, caplog, **settings), analysed(archive, Loop(), caplog, **settings))
+
+
 def test_a_file_too_large_to_send_is_heard_here(archive, remote, caplog, monkeypatch):
     monkeypatch.setattr(parcels, "MOST_BYTES", 200)
     assert same(analysed(archive, remote, caplog)[:2], analysed(archive, Loop(), caplog)[:2])

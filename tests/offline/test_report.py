@@ -9,7 +9,7 @@ import pytest
 
 from forehear import InputError
 from forehear.io.results import tables
-from forehear.messages import Mark, Word
+from forehear.messages import Colour, Mark, Word
 from forehear.offline.analysis.frames import to_frame
 from forehear.offline.analysis.result import Result, hear
 from forehear.offline.analyze import analyze
@@ -55,7 +55,7 @@ def shocked(name="made"):
 def test_a_moment_says_what_was_expected_and_brings_the_timeline_there(show):
     page = show(shocked())
     moment = page.locator(".moments tbody tr").first
-    expect(moment.locator("td")).to_have_text(["2:42", "Am", "G♭", "15.0", "G7 50% F 25%"])
+    expect(moment.locator("td")).to_have_text(["2:42", "Am", "F♯", "15.0", "G7 50% F 25%"])
     page.locator(".recurring tbody tr").click()
     page.locator(".recurring tbody tr").click()
     expect(page.locator(".recurring td")).to_have_text(["0", "49", "C Am Dm7 G7", ""])
@@ -66,7 +66,20 @@ def test_a_moment_says_what_was_expected_and_brings_the_timeline_there(show):
     page.wait_for_function(f"() => ({YELLOW})(document.querySelector('.timeline'))")
     page.locator(".timeline").press("ArrowRight")
     expect(page.locator(".reading")).to_contain_text("2:43 G7")
-    expect(page.locator(".digest tbody")).to_contain_text("Am G♭ G7")
+    expect(page.locator(".digest tbody")).to_contain_text("Am F♯ G7")
+
+
+def test_names_keys_colours_and_what_was_expected_are_shown(show):
+    take = made("C:maj G:special Gb:maj C:maj", step=4, surprises={1: 9})
+    said = {"key": "Db:maj", "name": "F/G", "numeral": "III", "expected": [("Gb:maj", 0.75)], "rank": 0.97, "echo": 0}
+    messages = [replace(m, **said) if (m.kind, m.t) == ("event", 4) else m for m in take.messages]
+    tones = {"pitches": (43,), "bass": 43, "colour_surprise": 1, "tension": 0}
+    page = show(replace(take, messages=[*messages, Colour(stream="s", t=5, t_known=5, seq=1, name="Fm/G", **tones)]))
+    moment = page.locator(".moments tbody tr").first
+    expect(moment.locator("td")).to_have_text(["0:04", "C", "F/G", "9.0", "G♭ 75%"])
+    expect(page.locator(".figures")).to_contain_text("main keyD♭")
+    moment.click()
+    expect(page.locator(".reading")).to_contain_text("III in D♭ · then Fm/G · rank 0.97 · as at 0:00 · expected G♭")
 
 
 def test_two_takes_stand_side_by_side_and_can_move_together(show):
@@ -109,6 +122,9 @@ def test_the_command_reports_a_chart_and_keeps_its_input(show, tmp_path):
     command = [sys.executable, "-m", "forehear", "report", chart, "-o"]
     subprocess.run([*command, tmp_path / "page.html"], check=True)
     expect(show().locator(".figures")).to_contain_text("chords16")
+    usual = (tmp_path / "page.html").read_bytes()
+    subprocess.run([*command, tmp_path / "page.html", "--preset", "hedges"], check=True)
+    assert (tmp_path / "page.html").read_bytes() != usual
     (link := tmp_path / "link.html").symlink_to(chart)
     refused = subprocess.run([*command, link], capture_output=True, text=True)
     assert (refused.returncode, chart.read_text()[:5]) == (2, "| C |")
@@ -136,4 +152,4 @@ def test_a_plot_shows_the_surprise_between_two_times():
     ax = shocked(r"$\nothing$").plot(160.5, 163.5, figure.subplots())
     figure.savefig(io.BytesIO())
     assert [line[1].tolist() for line in ax.collections[0].get_segments()] == [[160, 2], [161, 2], [162, 15], [163, 2]]
-    assert [text.get_text() for text in ax.texts] == ["C:maj", "A:min", "Gb:maj", "G:7"]
+    assert [text.get_text() for text in ax.texts] == ["C", "Am", "F#", "G7"]

@@ -1,0 +1,42 @@
+"""A chart's chords keep their names."""
+
+import json
+
+import pytest
+
+from forehear import analyze
+
+CHORDS = [{"time": n, "duration": 1, "value": chord} for n, chord in enumerate(("F#:min7/b3", "C:maj(9)"))]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "names"),
+    [
+        (
+            ".txt",
+            "| C^7 | F/G | D-9 G7(b9) | F♯ø | Gb7 | C11 G7alt | N.C. |",
+            "Cmaj7 F/G Dm9 G7b9 F#m7b5 Gb7 C11 G7alt N.C.",
+        ),
+        (".txt", "|: C6 | % | D/F# :| A#m | |", "C6 C6 D/F# C6 C6 D/F# A#m A#m"),
+        (".txt", "| Hm | Fis7 | B | Es6 |", "Bm F#7 Bb Eb6"),
+        (".txt", "| Domaj7 | Fa#m | Sol7/Si |", "Cmaj7 F#m G7/B"),
+        (".txt", "Key: E\n| Imaj7 | ii9 | V7 |", "Emaj7 F#m9 B7"),
+        (".cho", "{key: C}\n{transpose: 4}\n[Cmaj7]la [Dm9]la [G/B]la", "Emaj7 F#m9 B/D#"),
+        (".lab", "0 1 C#:min9\n1 2 A:maj7/3", "C#m9 Amaj7/C#"),
+        (".csv", "chord,bass\nCadd9,E\nG#dim7,", "Cadd9/E G#dim7"),
+        (".jams", json.dumps({"annotations": [{"namespace": "chord", "data": CHORDS}]}), "F#m7/A Cadd9"),
+        (".jsonl", json.dumps({"symbol": ["Amaj7", "Gb:min"], "key": "A"}), "Amaj7 F#m"),
+        (".txt", "irealbook://Tune=Anon=Swing=C=n=[T44C^9 |F#h7 B7b9/D# Z", "Cmaj9 F#m7b5 B7b9/D#"),
+        (".abc", 'X:1\nM:2/4\nL:1/4\nK:C\nC |: "Cmaj7"C2 | "F/G"D2 | "Db9"E2 :|\n', "Cmaj7 F/G Db9 Cmaj7 F/G Db9"),
+    ],
+)
+def test_each_format_gives_the_written_name_in_ascii(tmp_path, suffix, text, names):
+    (path := tmp_path / f"tune{suffix}").write_text(text, "utf-8")
+    assert [message.name for message in analyze(path) if message.kind == "event"] == names.split()
+
+
+def test_the_name_leaves_the_symbol_alone_and_informs_the_numeral_and_the_tension(tmp_path):
+    (path := tmp_path / "tune.txt").write_text("Key: C\n| C | Cmaj7 | F/G |")
+    plain, seventh, slash = (message for message in analyze(path) if message.kind == "event")
+    assert [event.symbol for event in (plain, seventh, slash)] == ["C:maj", "C:maj", "G:special"]
+    assert (seventh.numeral, seventh.tension > plain.tension) == ("Imaj7", True)
