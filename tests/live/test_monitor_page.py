@@ -91,7 +91,7 @@ def test_chords_are_shown_and_drawn_and_can_be_looked_back_at(page, heard):
     publish(heard, *calm, labels(39, tonal_centre=3), chunk(0, 29), mark("marker", 2.0), status("stopped", t=40.0))
     expect(page.locator(".key")).to_have_text("E♭")
     expect(page.locator(".now p")).to_have_text(["C", "2.0", "4.3", "E♭"])
-    expect(page.locator(".next li")).to_have_text(["G750%", "C25%", "B♭m713%", "N.C.6%", "C♯m7♭53%"])
+    expect(page.locator(".next li")).to_have_text(["G750%", "C25%", "B♭m713%", "N.C.6%", "D♭m7♭53%"])
 
     canvas = page.locator("canvas")
     high, low, line = (canvas.evaluate(FIND, [ink, 0.19, 0.9]) for ink in (YELLOW, BLUE, MINT))

@@ -9,11 +9,11 @@ from forehear.terminal import printable
 
 Line = list[tuple[str, str]]  # texts, each with a style as rich names them
 
-BAR, METER, NAME, NUMERAL = 10, 8, 12, 8  # characters
+BAR, METER, NAME, NUMERAL = 10, 8, 9, 7  # characters
 MOST_WAITING = 20  # lines held for their labels
 MOST_STREAMS = 256
 HEADING = (
-    f"{'time':>7}  {'heard':<{NAME + NUMERAL}}{'surprise':<{BAR + 5}} {'entropy':>7}  {'expected next':<15} labels"
+    f"{'time':>7}  {'heard':<{NAME + NUMERAL}}{'surprise':<{BAR + 5}} {'entropy':>7}  {'expected next':<14} labels"
 )
 MARKS = {"silence": "silence", "piece": "new piece", "gap": "gap: input was lost", "marker": "marker"}
 _FAULTS = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
@@ -29,10 +29,10 @@ def _bar(level: float, width: int, style: str) -> Line:
 
 
 def _heard(event: Record) -> str:
-    name = _text(event.get("name") or names.symbol_name(event["symbol"]), NAME + NUMERAL - 3)
+    name = _text(event.get("name") or names.symbol_name(event["symbol"]), 24)
     name = f"({name})" if event.get("held") else name
     both = f"{name:<{NAME - 1}} {_text(event.get('numeral', ''))}"
-    return f"{both if len(both) < NAME + NUMERAL else name:<{NAME + NUMERAL}}"
+    return f"{both if len(both) < NAME + NUMERAL else name} ".ljust(NAME + NUMERAL)
 
 
 def _event(event: Record) -> Line:
@@ -43,7 +43,7 @@ def _event(event: Record) -> Line:
         (_heard(event), colour if level > 0.8 else "bold"),
         *_bar(level, BAR, colour),
         (f"{event['surprise']:5.1f} {event['entropy']:7.1f}  ", ""),
-        (f"{expected:<15} ", "cyan"),
+        (f"{expected:<14} ", "cyan"),
     ]
 
 

@@ -81,7 +81,8 @@ export class Card {
   #showStatus(live) {
     const { ended, mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
     const troubles = live ? [trouble] : [!ended && "no word from this stream", ended && trouble];
-    const about = [mode, style !== mode && style, learning === false && "not learning", ended && "ended"];
+    const key = this.event?.key && `in ${keyName(this.event.key)}`;
+    const about = [mode, key, style !== mode && style, learning === false && "not learning", ended && "ended"];
     this.element.dataset.live = live;
     this.write(".about", about.filter(Boolean).join(" · "));
     this.write(".trouble", [...troubles, dropped && `${dropped} dropped`].filter(Boolean).join(" · "));
