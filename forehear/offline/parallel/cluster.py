@@ -1,5 +1,6 @@
 """The executor for a Dask cluster."""
 
+import copy
 import hashlib
 import logging
 import queue
@@ -208,7 +209,7 @@ class _Tasks:
         submit = partial(self._cluster.client.submit, pure=False)
         with self._cluster.reaching():
             # A task and not scattered data, so that the scheduler can make it again when its worker dies.
-            self._shared = self._shared or submit(_same, _Sealed(self._function))
+            self._shared = self._shared or submit(_own, _Sealed(self._function))
             parts = item if type(item) is tuple else (item,)
             sealed = [part if isinstance(part, Future) else _Sealed(part) for part in parts]
             task: Future = submit(_run, version(), self._shared, type(item) is tuple, *sealed)
@@ -237,7 +238,10 @@ class _Sealed:
         self.value = value
 
 
-def _same(sealed: _Sealed) -> _Sealed:
+def _own(sealed: _Sealed) -> _Sealed:
+    """A worker may keep a task's arguments long after its result, so what a function gathers goes on copies of them."""
+    if isinstance(function := sealed.value, partial):
+        return _Sealed(partial(function.func, *map(copy.copy, function.args), **function.keywords))
     return sealed
 
 
