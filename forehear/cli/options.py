@@ -25,6 +25,7 @@ Modes = Annotated[
     list[ModeName] | None,
     typer.Option(
         "--mode",
+        metavar=f"<{'|'.join(ModeName)}>",
         case_sensitive=False,
         help="What an event is. Default: chords for MIDI, speech for audio. Given twice, it makes two streams.",
     ),
