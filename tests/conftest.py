@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parent.parent
+REFERENCE = ROOT / "tests/reference"
 RELEASED = ROOT / "tests/released/acad0a7"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

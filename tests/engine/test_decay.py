@@ -6,11 +6,12 @@ import pytest
 from forehear import DecayPPM, InputError
 from forehear.config.preset import Preset
 from forehear.offline.evaluate import evaluate
+from tests.conftest import REFERENCE
 from tests.support.made_up import tunes
 
 
-def test_equals_the_r_package(data):
-    for run in json.loads((data / "reference/ppm_decay.json").read_text()):
+def test_equals_the_r_package():
+    for run in json.loads((REFERENCE / "ppm_decay.json").read_text()):
         settings = {key: value for key, value in run["settings"].items() if not key.startswith(("only_", "noise"))}
         symbols = [run["alphabet"].index(symbol) for symbol in run["sequence"]]
         surprise, entropy = DecayPPM(len(run["alphabet"]), **settings).score(symbols, run["time"])

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forehear import PPM, InputError
+from tests.conftest import REFERENCE
 from tests.support.plain_ppm import PlainPPM
 
 SIZE = 4
@@ -23,21 +24,41 @@ rules = st.fixed_dictionaries(
 )
 
 
-def test_equals_lisp_idyom(data):
-    grid = json.loads((data / "reference/ppm_grid_idyom.json").read_text())
-    for run in grid["runs"]:
-        case = grid["cases"][run["case"]]
-        rule = {key: run[key] for key in ("escape", "order", "update_exclusion", "interpolated", "exclusion")}
-        model, index = PPM(len(case["alphabet"]), **rule), case["alphabet"].index
-        for sequence in case["train"]:
-            model.score([index(symbol) for symbol in sequence])
-            model.end()
-        # IDyOM's static memory still records where test sequences end, which ours does not.
-        for sequence, rows in zip(case["test"], run["p"] if case["learn"] else run["p"][:1], strict=False):
-            for symbol, row in zip(sequence, rows, strict=True):
-                assert np.abs(model.predict() - np.array(row) / sum(row)).max() < 1e-6, rule
-                (model.learn if case["learn"] else model.hear)(index(symbol))
-            model.end()
+def runs_of(name):
+    grid = json.loads((REFERENCE / name).read_text())
+    return [grid["cases"][run["case"]] | run for run in grid["runs"]]
+
+
+def assert_equals(run):
+    rule = {key: run[key] for key in ("escape", "order", "update_exclusion", "interpolated", "exclusion")}
+    model, index = PPM(len(run["alphabet"]), **rule), run["alphabet"].index
+    for sequence in run["train"]:
+        model.score([index(symbol) for symbol in sequence])
+        model.end()
+    # IDyOM's static memory still records where test sequences end, which ours does not.
+    for sequence, rows in zip(run["test"], run["p"] if run["learn"] else run["p"][:1], strict=False):
+        for symbol, row in zip(sequence, rows, strict=True):
+            assert np.abs(model.predict() - np.array(row) / sum(row)).max() < 1e-6, (run["case"], rule)
+            (model.learn if run["learn"] else model.hear)(index(symbol))
+        model.end()
+
+
+def test_equals_lisp_idyom():
+    runs = runs_of("ppm_grid_idyom.json")
+    assert len(runs) == 1200
+    for run in runs:
+        assert_equals(run)
+
+
+def test_equals_the_r_package_where_that_follows_idyom():
+    def departs(run):
+        """See tests/reference/README.md. The case `runs` begins with one symbol, repeated."""
+        return not run["exclusion"] or (run["case"] == "runs" if run["order"] is None else run["update_exclusion"])
+
+    runs = [run for run in runs_of("ppm_grid_rppm.json") if not departs(run)]
+    assert len(runs) == 170
+    for run in runs:
+        assert_equals(run)
 
 
 @settings(max_examples=250)
