@@ -1,6 +1,6 @@
 """A textbook analysis of a whole jazz tune into local keys and cadences, made with hindsight.
 
-No open corpus has such labels, so these rules label the tunes from which `train_phrasing.py` teaches the live model.
+No open corpus has such labels, so these rules label the tunes from which the phrasing network for chords learns.
 """
 
 from itertools import groupby, pairwise

@@ -1,4 +1,4 @@
-"""Training passages for `train_phrasing.py`: corpus pieces, varied and played as people might play them."""
+"""Training passages for the phrasing networks: corpus pieces, varied and played as people might play them."""
 
 import json
 import zlib

@@ -1,8 +1,6 @@
 """The training speech as recordings of several utterances, in varied rooms and noise. Shared by the speech scripts."""
 
 import json
-import subprocess
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,8 +15,8 @@ from scipy import signal
 from forehear.adapters.audio.resample import RATE
 from forehear.io.formats.textgrid import Span
 from forehear.offline.speech.phones import syllabify, vowels_among
+from scripts.data.rendering.instruments import play
 
-SOUNDFONT = "/usr/share/sounds/sf2/FluidR3_GM.sf2"
 WEAK_VOWELS = ("AH", "IH", "ER")
 UNKNOWN = float("nan")
 
@@ -177,7 +175,7 @@ def in_a_room(recording: Recording, rng: np.random.Generator, pace: float = 0.18
     return replace(recording, samples=(sound * 0.05 / level).astype(np.float32), units=units)
 
 
-def music(data: Path, rng: np.random.Generator, clips: int, seconds: float = 5.0) -> np.ndarray:
+def music(data: Path, font: Path, rng: np.random.Generator, clips: int, seconds: float = 5.0) -> np.ndarray:
     """Bits of the training songs and solos on General MIDI instruments chosen at random, some with drums."""
     songs = sorted((data / "train/harmony/pop909cl").glob("*.mid"))
     solos = (data / "train/melodies/weimar_jazz.jsonl").read_text().splitlines()
@@ -204,15 +202,7 @@ def music(data: Path, rng: np.random.Generator, clips: int, seconds: float = 5.0
             if at < seconds - 0.1:
                 on = mido.Message("note_on", channel=channel, note=pitch, velocity=rng.integers(60, 110))
                 timed += [(start + at, on), (start + min(at + length, seconds - 0.05), on.copy(velocity=0))]
-    track, previous = mido.MidiTrack(), 0
-    for at, message in sorted(timed, key=lambda pair: pair[0]):
-        track.append(message.copy(time=round(at * 1000) - previous))
-        previous = round(at * 1000)
-    with tempfile.TemporaryDirectory() as folder:
-        mido.MidiFile(ticks_per_beat=500, tracks=[track]).save(f"{folder}/in.mid")
-        options = ["-niq", "-R0", "-C0", "-r", str(RATE), "-O", "float", "-F", f"{folder}/out.wav"]
-        subprocess.run(["fluidsynth", *options, SOUNDFONT, f"{folder}/in.mid"], check=True, timeout=600)
-        return soundfile.read(f"{folder}/out.wav", dtype="float32")[0].mean(axis=1)[: int(clips * seconds * RATE)]
+    return play(font, timed, RATE)[: int(clips * seconds * RATE)] / 2
 
 
 def noises(rng: np.random.Generator, clips: int, seconds: float = 5.0) -> np.ndarray:

@@ -3,10 +3,12 @@
 import sys
 import time
 from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 SMALLEST_MATRIX = 16  # rows and columns; anything narrower is a table or an output layer
@@ -35,12 +37,13 @@ def fit(
     adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
     momenta, done = [torch.zeros_like(each) for each in matrices], 0
     if checkpoint and checkpoint.exists():
-        done, weights, adam_state, momenta = torch.load(checkpoint)
-        network.load_state_dict(weights)
-        adam.load_state_dict(adam_state)
+        saved = load_file(checkpoint)
+        done = int(saved["step"])
+        for name, tensor in _state(network, adam, momenta).items():
+            tensor.copy_(saved[name])
     mean, started = 0.0, time.process_time()
     network.train()
-    for step, batch in zip(range(done + 1, steps + 1), batches, strict=False):
+    for step, batch in zip(range(done + 1, steps + 1), islice(batches, done, None), strict=False):
         pace = rate * min(step / min(100, steps / 10), 1, (1 - (step - 1) / steps) / 0.7)
         parts = losses(batch)
         network.zero_grad()
@@ -59,8 +62,19 @@ def fit(
             print(step, f"{seconds:.0f} s", mean.numpy().round(4), report(), file=sys.stderr, flush=True)
             network.train()
             if checkpoint:
-                torch.save((step, network.state_dict(), adam.state_dict(), momenta), checkpoint)
+                save_file(_state(network, adam, momenta) | {"step": torch.tensor(step)}, checkpoint)
     network.eval()
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)  # or the next run would take itself for finished
+
+
+def _state(network: nn.Module, adam: torch.optim.AdamW, momenta: list[Tensor]) -> dict[str, Tensor]:
+    """Every tensor that training changes, by name."""
+    state = network.state_dict() | {f"momentum.{n}": momentum for n, momentum in enumerate(momenta)}
+    for n, each in enumerate(adam.param_groups[0]["params"]):
+        fresh = {"step": torch.zeros(()), "exp_avg": torch.zeros_like(each), "exp_avg_sq": torch.zeros_like(each)}
+        state |= {f"adam.{n}.{key}": tensor for key, tensor in adam.state.setdefault(each, fresh).items()}
+    return state
 
 
 def _is_matrix(name: str, parameter: Tensor) -> bool:

@@ -16,8 +16,8 @@ def rank_one(magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def train(job: Job) -> None:
-    orchestra, rng = instruments.orchestra(job.work / "instruments"), np.random.default_rng(0)
-    players = orchestra["piano"] * 3 + orchestra["model"][:3]
+    orchestra, rng = instruments.orchestra(job.work / "instruments", job.fonts, job.effort), np.random.default_rng(0)
+    players = orchestra["piano"] * job.count(3, 1) + orchestra["model"][:3]
     spectra, envelopes = np.zeros((KEYS, piano.BINS), np.float32), np.zeros((KEYS, piano.LONGEST), np.float32)
     for key in range(KEYS):
         for player in players:

@@ -1,5 +1,7 @@
 """The network that finds where the notes of one voice or instrument begin."""
 
+from itertools import count
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -37,7 +39,9 @@ def design() -> Graph:
 
 def train(job: Job) -> None:
     torch.manual_seed(0)
-    players = soloists.Soloists(job.data / "train", instruments.orchestra(job.work / "instruments"))
+    players = soloists.Soloists(
+        job.data / "train", instruments.orchestra(job.work / "instruments", job.fonts, job.effort)
+    )
     clips = (players.record(np.random.default_rng(n), SECONDS) for n in range(job.count(CLIPS)))
     rows, graph = torch.from_numpy(np.concatenate([examples(*clip) for clip in clips])), design()
 
@@ -46,6 +50,6 @@ def train(job: Job) -> None:
         pitch = (near * (error.abs() < 2) * (out[:, 1] - error).abs()).mean()
         return torch.stack([functional.binary_cross_entropy_with_logits(out[:, 0], near), 1.5 * pitch])
 
-    batches = (rows[torch.randint(len(rows), (BATCH,))].float() for _ in range(STEPS))
+    batches = (rows[torch.randint(len(rows), (BATCH,))].float() for _ in count())
     fit(graph, batches, losses, steps=job.count(STEPS), decay=0.05)
     graph.save(job.weights("solo"), "solo")

@@ -56,7 +56,8 @@ def targets(recording: Recording, count: int) -> np.ndarray:
 
 def examples(job: Job, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     spoken, settings = speech_data.utterances(job.data), SpeechSettings()
-    other = np.concatenate((speech_data.music(job.data, rng, job.count(240)), speech_data.noises(rng, job.count(60))))
+    music = speech_data.music(job.data, job.fonts[0], rng, job.count(240))
+    other = np.concatenate((music, speech_data.noises(rng, job.count(60))))
     clips = other[: len(other) // (5 * RATE) * 5 * RATE].reshape(-1, 5 * RATE)
     inputs, wanted = [], []
     for _ in range(job.count(COPIES, 1)):
@@ -87,7 +88,7 @@ def design() -> Graph:
 
 def train(job: Job) -> None:
     torch.manual_seed(0)
-    rng, graph = np.random.default_rng(0), design()
+    rng, graph, steps = np.random.default_rng(0), design(), job.count(STEPS)
     inputs, wanted = examples(job, rng)
     settled = torch.tensor(np.tile(np.arange(LENGTH) >= 35, BATCH))[:, None]  # not just after a splice
 
@@ -97,6 +98,6 @@ def train(job: Job) -> None:
         errors = nn.functional.binary_cross_entropy_with_logits(odds, truth.nan_to_num(), reduction="none")
         return (errors * (~truth.isnan() & settled)).mean(dim=0) * torch.tensor(WEIGHTS)
 
-    batches = ((rng.integers(len(inputs) - LENGTH, size=(BATCH, 1)) + np.arange(LENGTH)).ravel() for _ in range(STEPS))
-    fit(graph, batches, losses, steps=job.count(STEPS), decay=0.1)
+    batches = ((rng.integers(len(inputs) - LENGTH, size=(BATCH, 1)) + np.arange(LENGTH)).ravel() for _ in range(steps))
+    fit(graph, batches, losses, steps=steps, decay=0.1)
     graph.save(job.weights("speech-frames"), "speech-frames")

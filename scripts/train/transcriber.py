@@ -41,7 +41,9 @@ class Scenes:
     """Rendered scenes on disk, made as training goes."""
 
     def __init__(self, job: Job) -> None:
-        self.studio = scenes.Studio(job.data / "train", instruments.orchestra(job.work / "instruments"))
+        self.studio = scenes.Studio(
+            job.data / "train", instruments.orchestra(job.work / "instruments", job.fonts, job.effort)
+        )
         path = job.work / "scenes.bin"
         shape = (job.count(SCENES), SCENE, PLANES * BANDS + 3 * KEYS)
         self.rows = np.memmap(path, np.uint8, "r+" if path.exists() else "w+", shape=shape)

@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,7 @@ import soxr
 
 RATE = 32_000  # twice the rate of the mix, so that linear interpolation is enough to retune a note
 SECONDS = 4
-FOLDER = Path("/usr/share/sounds/sf2")
-FONTS = {"fluid": "FluidR3_GM.sf2", "musescore": "MuseScore_General_Full.sf2", "csound": "sf_GMbank.sf2"}
+MODELS = 24  # of a piano
 DRUMS = 128
 # General MIDI programs, keys and velocities
 FAMILIES = {
@@ -34,6 +34,8 @@ class Instrument(NamedTuple):
 
 def play(font: Path, messages: list[tuple[float, mido.Message]], rate: int) -> np.ndarray:
     """Timed MIDI messages as dry mono sound."""
+    if not font.is_file():  # FluidSynth would play its default one
+        raise FileNotFoundError(f"there is no sound font at {font}")
     track, previous = mido.MidiTrack(), 0
     for seconds, message in sorted(messages, key=lambda pair: pair[0]):
         track.append(message.copy(time=round(seconds * 1000) - previous))
@@ -106,8 +108,11 @@ def _bank(notes) -> Instrument:
     return Instrument(np.array(pitches), np.array(velocities), np.array(rows).astype(np.int16))
 
 
-def orchestra(cache: Path, fonts: dict[str, str] = FONTS, models: int = 24) -> dict[str, list[Instrument]]:
-    """Instruments by family. Each is made once and kept in `cache`."""
+def orchestra(
+    cache: Path, fonts: Sequence[Path], effort: float = 1.0, models: int = MODELS
+) -> dict[str, list[Instrument]]:
+    """Instruments by family. Each is made once and kept in `cache`. Less `effort` gives fewer, on fewer keys."""
+    every = min(max(round(1 / effort), 1), MODELS)
 
     def kept(name, make, *arguments):
         paths = [cache / f"{name}.{field}.npy" for field in Instrument._fields]
@@ -119,10 +124,11 @@ def orchestra(cache: Path, fonts: dict[str, str] = FONTS, models: int = 24) -> d
 
     families = {
         family: [
-            kept(f"{name}-{program}", sampled, FOLDER / file, program, keys, velocities)
-            for name, file in fonts.items()
-            for program in programs
+            kept(f"{font.stem}-{program}-{every}", sampled, font, program, keys[:: min(every, 4)], velocities)
+            for font in fonts
+            for program in programs[::every]
         ]
         for family, (programs, keys, velocities) in FAMILIES.items()
     }
-    return families | {"model": [kept(f"model-{n}", modelled, np.random.default_rng(n)) for n in range(models)]}
+    pianos = [kept(f"model-{n}", modelled, np.random.default_rng(n)) for n in range(0, models, every)]
+    return families | {"model": pianos}
