@@ -21,6 +21,7 @@ from forehear.signals import Audio, Control, Prosody, Sound, Syllable
 from forehear.stage import Chain
 from forehear.symbols import NAMES
 from tests.support import stages
+from tests.support.espeak import SENTENCES, say, talk
 from tests.support.voices import RATE, hear, labels, make, reading, tone, word_f1
 
 
@@ -35,8 +36,8 @@ def clean(german):
 
 
 @pytest.mark.parametrize("rate", [RATE, 44100])
-def test_stage_rules(german, rate):
-    stages.check_audio(make, soxr.resample(german[0][: 5 * RATE], RATE, rate), rate)
+def test_stage_rules(rate):
+    stages.check_audio(make, soxr.resample(talk()[: 5 * RATE], RATE, rate), rate)
 
 
 def test_syllables_are_where_people_marked_them(german, clean):
@@ -54,8 +55,8 @@ def test_boundaries_agree_with_the_answer_keys(data):
     assert word_f1(words, labels(samples), "boundary") > 0.8
 
 
-def test_each_syllable_gets_one_set_of_labels_in_time(german):
-    heard = hear(german[0][: 20 * RATE - 4000])
+def test_each_syllable_gets_one_set_of_labels_in_time():
+    heard = hear(talk()[: 19 * RATE - 4000])
     syllables, tags, sounds = (
         [item for item in heard if isinstance(item, kind)] for kind in (Syllable, Prosody, Sound)
     )
@@ -112,21 +113,21 @@ def test_music_gives_no_stream_of_syllables(data, pattern):
     assert len(labels(samples, rate)) <= len(samples) / rate / 10
 
 
-def test_a_gap_ends_what_is_pending_and_keeps_the_clock(german):
-    part = german[0][: 3 * RATE]
+def test_a_gap_ends_what_is_pending_and_keeps_the_clock():
+    part = talk()[: 2 * RATE]
     alone = labels(part)
-    heard = stages.run(make(), [Audio(0.0, part, RATE), Control(60.0, "gap"), Audio(60.0, part, RATE)], 63.0)
+    heard = stages.run(make(), [Audio(0.0, part, RATE), Control(60.0, "gap"), Audio(60.0, part, RATE)], 62.0)
     before, after = heard[: heard.index(Control(60.0, "gap"))], heard[heard.index(Control(60.0, "gap")) :]
     assert [one.t for one in before if isinstance(one, Prosody)] == [one.t for one in alone]
     assert [one.t - 60 for one in after if isinstance(one, Prosody)] == pytest.approx([one.t for one in alone])
     assert [item.t_known for item in heard] == sorted(item.t_known for item in heard)
 
 
-def test_memory_does_not_grow(german):
-    chain, sizes = Chain(make()), []
+def test_memory_does_not_grow():
+    chain, sizes, part = Chain(make()), [], talk()[: 5 * RATE]
     tracemalloc.start()
     for n in range(12):
-        chain.feed(Audio(n * 5.0, german[0][: 5 * RATE], RATE))
+        chain.feed(Audio(n * 5.0, part, RATE))
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[3] < 50_000
@@ -155,11 +156,11 @@ def test_calibration_measures_the_voice(data):
         measure_speaker(paths[:1], SpeechSettings())
 
 
-def test_with_frozen_models_a_sentence_scores_the_same_wherever_it_stands(data, tmp_path):
-    paths = sorted((data / "check/speech/emodb-de").glob("08*.flac"))
-    save_speaker(tmp_path / "anna.speaker", measure_speaker(paths[:8], SpeechSettings())[0])
+def test_with_frozen_models_a_sentence_scores_the_same_wherever_it_stands(tmp_path):
+    soundfile.write(tmp_path / "anna.wav", talk(), RATE)
+    save_speaker(tmp_path / "anna.speaker", measure_speaker([tmp_path / "anna.wav"], SpeechSettings())[0])
     frozen = Settings(speech={"speaker": tmp_path / "anna.speaker"}, predictor={"learn": False, "piece_after": 2.0})
-    sentences = [np.resize(np.r_[soundfile.read(path)[0], np.zeros(7 * RATE)], 7 * RATE) for path in paths[8:11]]
+    sentences = [np.resize(np.r_[say(text), np.zeros(7 * RATE)], 7 * RATE) for text in SENTENCES[:3]]
 
     def scores(settings, order):
         listener, found = Listener(settings, medium="audio"), {}

@@ -11,7 +11,7 @@ import soxr
 
 from forehear.io.formats.textgrid import read_textgrid
 from forehear.io.takes import read_take
-from tests.support import sounds
+from tests.support import espeak, sounds
 from tests.support.rig import Pulse, analyzed, assert_refused, bare, ended, wait_for
 
 pytest_plugins = ["tests.support.rig"]
@@ -47,9 +47,8 @@ def settle(heard, seconds=0.7):
     wait_for(lambda: heard.status()["t"] > t + seconds)
 
 
-def test_speech_gives_the_labels_that_analyze_gives_for_its_recording(data, pulse, heard, listen, forehear, tmp_path):
-    clips = [soundfile.read(path) for path in sorted((data / "check/speech/fda-f0-en").rglob("*.flac"))[:3]]
-    speech = np.concatenate([soxr.resample(samples, rate, RATE) for samples, rate in clips])
+def test_speech_gives_the_labels_that_analyze_gives_for_its_recording(pulse, heard, listen, forehear, tmp_path):
+    speech = soxr.resample(espeak.talk(2), espeak.RATE, RATE)
     run = listen(pulse).ready()
     pulse.play(sound(tmp_path / "speech.wav", 0.5 * speech / abs(speech).max()))
     settle(heard, 0)

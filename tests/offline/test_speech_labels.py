@@ -27,6 +27,7 @@ from forehear.offline.speech.tiers import choose_tiers
 from forehear.offline.speech.tones import find_tones
 from forehear.offline.speech.words import analyze_words
 from forehear.signals import Audio
+from tests.support.espeak import SENTENCES, word_by_word
 from tests.support.voices import RATE, labels, reading, word_f1
 
 
@@ -57,6 +58,17 @@ def course(data, tmp_path_factory):
         ends = [Span(span.end, span.end, span.text) for span in spans(words, "boundary_type")]
         tiers = Tier("words", spans(words)), Tier("accents", spans(words, "accent_type")), Tier("ends", ends, True)
         save(folder / f"{n}.wav", samples, *tiers)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def drill(tmp_path_factory):
+    """Two made-up recordings, in which each long word is marked as accented."""
+    folder = tmp_path_factory.mktemp("drill")
+    for n in range(2):
+        samples, words = word_by_word(" ".join(SENTENCES[n : n + 5]))
+        accents = [Span(start, end, "H*L") for start, end, text in words if len(text) > 5]
+        save(folder / f"{n}.wav", samples, Tier("words", [Span(*word) for word in words]), Tier("accents", accents))
     return folder
 
 
@@ -203,11 +215,11 @@ def test_cross_validation_is_not_fooled_by_random_labels(course, tmp_path):
     assert "boundary" not in random
 
 
-def test_unlabelled_recordings_are_named(course, tmp_path, caplog):
-    shutil.copy(course / "0.wav", tmp_path / "bare.wav")
+def test_unlabelled_recordings_are_named(drill, tmp_path, caplog):
+    shutil.copy(drill / "0.wav", tmp_path / "bare.wav")
     with pytest.raises(InputError, match=r"bare\.wav: no recording has a TextGrid"):
         train_tagger([tmp_path], tmp_path / "out")
-    assert train_tagger([tmp_path, course / "1.TextGrid", course / "1.wav"], tmp_path / "out")["recordings"] == 1
+    assert train_tagger([tmp_path, drill / "1.TextGrid", drill / "1.wav"], tmp_path / "out")["recordings"] == 1
     assert "bare.wav" in caplog.text
 
 
@@ -230,9 +242,9 @@ def test_discovery_finds_accents_and_draws_each_cluster(course, tmp_path):
 
 
 @pytest.mark.parametrize("unit", ["syllables", "phones"])
-def test_segmenting_one_word_leaves_the_others_labelled(data, tmp_path, unit):
-    samples, words, _ = reading(data / "check/speech/emodb-de", 2)
-    words = spans(words)
+def test_segmenting_one_word_leaves_the_others_labelled(tmp_path, unit):
+    samples, words = word_by_word("yesterday the baker sang another ballad")
+    words = [Span(*word) for word in words]
     path = save(tmp_path / "a.wav", samples, Tier("words", words), Tier(unit, [words[3]._replace(text="a")]))
     messages = with_words(path)
     syllables, found = of_kind(messages, "labels"), of_kind(messages, "word")
@@ -241,8 +253,8 @@ def test_segmenting_one_word_leaves_the_others_labelled(data, tmp_path, unit):
     assert found[3].first_seq == found[3].last_seq
 
 
-def test_a_take_calibrates_and_trains_as_its_sound_does(course, tmp_path):
-    sound = course / "0.wav"
+def test_a_take_calibrates_and_trains_as_its_sound_does(drill, tmp_path):
+    sound = drill / "0.wav"
     samples = soundfile.read(sound, dtype="float32")[0]
     recorder = Recorder(tmp_path, "anna", Settings(mode="speech"), "audio", RATE, None)
     recorder.signal(Audio(0, samples, RATE))

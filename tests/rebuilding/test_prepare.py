@@ -127,7 +127,7 @@ def test_english_readings_get_punctuation_and_times(train):
     assert entries["cv-en-0"]["speaker"] == "cv-en-000"
     entry, (samples, rate) = entries["libri-12-34-0000"], soundfile.read(train / "speech/open-en/libri-12-34-0000.ogg")
     assert (entry["text"], entry["words"][0]["cwt"]) == (SENTENCES[0], [1, 0, 0.9, 0.1])
-    pause = samples[: 2 * rate].reshape(20, -1).std(axis=1).argmin() / 10
+    pause = 0.5 + samples[rate // 2 :][: 2 * rate].reshape(20, -1).std(axis=1).argmin() / 10
     assert entry["words"][3]["start"] < pause < entry["words"][4]["start"] < pause + 0.4
     assert [phone["text"] for phone in entry["phones"][-3:]] == ["L", "IY", "V"]
 

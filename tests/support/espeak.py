@@ -24,12 +24,12 @@ SENTENCES = (
 
 @cache
 def say(text, voice="en-us"):
+    """As in a recording, there is a faint hiss, and a moment before the voice begins."""
     program = shutil.which("espeak-ng") or pytest.skip("needs espeak-ng")
     wave = subprocess.run([program, "--stdout", "-s150", "-v", voice, text], capture_output=True, check=True).stdout
     samples, rate = soundfile.read(io.BytesIO(wave), dtype="float32")
-    hiss = np.random.default_rng(0).normal(0, 3e-4, round(len(samples) * RATE / rate) + 1).astype(np.float32)
-    samples = soxr.resample(samples / 2, rate, RATE)
-    return samples + hiss[: len(samples)]
+    samples = np.pad(soxr.resample(samples / 2, rate, RATE), (RATE // 4, 0))
+    return samples + np.random.default_rng(0).normal(0, 3e-4, len(samples)).astype(np.float32)
 
 
 def talk(count=6):
@@ -40,6 +40,6 @@ def talk(count=6):
 def word_by_word(text, voice="en-us"):
     """Samples, and each word's start, end and text."""
     parts = [say(word, voice) for word in text.split()]
-    parts = [part[: np.flatnonzero(abs(part) > 0.01)[-1]] for part in parts]
+    parts = [part[RATE // 4 : np.flatnonzero(abs(part) > 0.01)[-1]] for part in parts]
     ends = (np.cumsum([len(part) for part in parts]) / RATE).tolist()
     return np.concatenate([*parts, np.zeros(RATE // 4)]), list(zip([0.0, *ends], ends, text.split(), strict=False))

@@ -1,4 +1,4 @@
-"""Speech for the tests: recordings from the shared data, and ways to run and to spoil them."""
+"""Speech for the tests: labelled recordings, and ways to run and to spoil them."""
 
 import json
 
