@@ -37,3 +37,13 @@ ensure_venv() {
     install_package "$root${2:-}" >&2
     cp "$root/pyproject.toml" "$stamp"
 }
+
+# The train extra. PyPI's torch for Linux brings gigabytes of CUDA, so the build for CPUs is tried first: from wherever
+# pip is set to look, and then from PyTorch's own index.
+ensure_training() {
+    if [ "$(uname)" = Linux ] && ! "$python" -m pip show --quiet torch 2>/dev/null; then
+        set -- "$python" -m pip install --quiet --disable-pip-version-check torch==2.13.0+cpu
+        "$@" 2>/dev/null || "$@" --extra-index-url https://download.pytorch.org/whl/cpu >&2 || true
+    fi
+    ensure_venv train '[train]'
+}
