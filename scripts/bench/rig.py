@@ -17,8 +17,6 @@ from forehear.io.devices.clock import now
 from forehear.live.outputs.sink import Record, Sink
 from forehear.signals import Midi
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for the servers in tests/support/rig.py
-
 SHAPES = ((0, 4, 7), (0, 3, 7), (0, 4, 7, 10), (0, 3, 7, 10), (0, 4, 7, 11), (0, 3, 6, 10))
 
 
@@ -57,7 +55,7 @@ class Decisions(Sink):
 
 class Arrivals:
     def __init__(self, port: int) -> None:
-        command = [sys.executable, __file__, str(port)]
+        command = [sys.executable, "-m", __name__, str(port)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self._process.stdout.readline()
 

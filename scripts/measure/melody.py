@@ -9,6 +9,7 @@ from random import Random
 
 import numpy as np
 
+from forehear import models
 from forehear.adapters.midi.leading_voice import LeadingVoice
 from forehear.chains import midi
 from forehear.config.settings import Settings
@@ -26,7 +27,12 @@ class Skyline(LeadingVoice):
 
 def follow(signals, *, skyline):
     stages = midi.stages(Settings(), "melody", "measured")
-    chain = Chain([Skyline({}) if skyline and isinstance(stage, LeadingVoice) else stage for stage in stages])
+    chain = Chain(
+        [
+            Skyline(models.model("leading-voice")) if skyline and isinstance(stage, LeadingVoice) else stage
+            for stage in stages
+        ]
+    )
     out = [item for signal in signals for item in chain.feed(signal)] + chain.close(signals[-1].t)
     return [item for item in out if isinstance(item, Note)]
 

@@ -1,4 +1,4 @@
-"""How often the hint to give --mode comes, for speech and for music: python scripts/measure/music_hint.py DATA.
+"""How often the hint to give --mode comes, for speech and for music: python -m scripts.measure.music_hint DATA.
 
 Each recording is judged alone, as by `analyze`. Then those of a set are joined and judged every second, as when live,
 and the speech is also given a hall's reverberation, and mains hum at 15 dB SNR.

@@ -27,7 +27,9 @@ from forehear.offline.transcription.transcribe import by_network, by_piano_model
 from forehear.piece import Source
 from forehear.signals import Audio, Chord
 from forehear.stage import Chain
+from scripts.data.rendering import instruments, scenes
 
+UNHEARD_FONT = Path("/usr/share/sounds/sf2/TimGM6mb.sf2")
 RENDERED = {"piano": 16, "guitar": 16, "trio": 16, "speech": 40, "applause": 12, "hum": 12, "drums": 8, "silence": 4}
 
 
@@ -77,9 +79,7 @@ def real(data: Path) -> None:
 
 
 def rendered(data: Path, work: Path) -> None:
-    from rendering import instruments, scenes
-
-    orchestra = instruments.orchestra(work / "instruments", {"tim": "TimGM6mb.sf2"}, models=0)
+    orchestra = instruments.orchestra(work / "instruments", [UNHEARD_FONT], models=0)
     studio = scenes.Studio(data / "train", orchestra, songs=slice(400, 420))
     for kind, count in RENDERED.items():
         clips = [studio.record(np.random.default_rng([8, n]), 15, kind) for n in range(count)]
@@ -122,7 +122,7 @@ def _equalised(samples: np.ndarray, learned: piano.Piano, start: piano.Piano) ->
 
 
 def sound_check(data: Path) -> None:
-    """Each microphone position's first clip is the sound check. Features is weighed by two-fold cross-validation."""
+    """Each microphone position's first clip is the sound check. Evidence is weighed by two-fold cross-validation."""
     from sklearn.linear_model import LogisticRegression
 
     start, cases = piano.Piano(**models.weights("piano").arrays), []

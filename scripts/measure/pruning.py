@@ -1,4 +1,4 @@
-"""What `train --prune` costs, and what it hides: python scripts/measure/pruning.py DATA [SIZE...].
+"""What `train --prune` costs, and what it hides: python -m scripts.measure.pruning DATA [SIZE...].
 
 For corpora of each size, a style is trained with each pruning and then hears pieces of the same collection that it was
 not trained on, and its own. A piece is recited if, told its first four events and the rhythm, the style's likeliest
