@@ -13,7 +13,8 @@ from scripts.train.__main__ import MODELS, main
 from scripts.train.job import SHIPPED
 
 FONT = Path("/usr/share/sounds/sf2/TimGM6mb.sf2")
-FILES = [*SHIPPED.glob("*.weights"), *SHIPPED.glob("*.style")]
+# A file whose name ends in a number is an earlier version, which is kept as it is.
+FILES = [*SHIPPED.glob("*[!0-9].weights"), *SHIPPED.glob("*.style")]
 
 
 def files_of(model):
