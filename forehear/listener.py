@@ -71,12 +71,9 @@ class Listener:
             if value not in choices:
                 raise InputError(f"{value!r} is not one of {', '.join(choices)}")
         self.stages = adapters(settings, medium, self.mode, self.stream)
-        self._scoring = Scoring(styles_for(settings, self.mode), settings.predictor, self.stream, memory, self.stages)
-        self.stages += [
-            *structure.key_finder(settings, self.mode),
-            self._scoring,
-            *structure.stages(settings, self.mode, self.stream),
-        ]
+        styles, keys = styles_for(settings, self.mode), structure.key_finder(settings, self.mode)
+        self._scoring = Scoring(styles, settings.predictor, self.stream, memory, self.stages, *keys)
+        self.stages += [*keys, self._scoring, *structure.stages(settings, self.mode, self.stream)]
         self._chain = Chain(self.stages)
 
     @classmethod

@@ -8,7 +8,8 @@ from pathlib import Path
 from forehear.adapters.key.finder import KeyFinder
 from forehear.config.preset import Preset, load_preset, stated_mode
 from forehear.config.settings import PredictorSettings, Settings
-from forehear.engine.online import OnlinePredictor
+from forehear.engine.memory import Memory
+from forehear.engine.online import KeyHearer, OnlinePredictor
 from forehear.engine.scored import Prediction
 from forehear.engine.style import Style
 from forehear.engine.timing import UNTIMED, Timing
@@ -94,6 +95,9 @@ class Predictor(OnlinePredictor):
         super().new_piece()
         if self._keys:
             self._keys.reset()
+
+    def remember(self, past: Memory, keys: KeyHearer | None = None) -> None:
+        super().remember(past, keys or self._keys)
 
     def warm(self) -> None:
         super().warm()

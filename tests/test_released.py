@@ -59,7 +59,7 @@ def test_a_memory_still_expects_what_it_heard():
         return [predictor.step(chord) for chord in ("C", "F#7", "Ebm", "A+")][-1].surprise
 
     (knowing := Predictor.load()).remember(memory := load_memory(RELEASED / "chords.memory"))
-    assert len(memory.events) == 12 and last_surprise(knowing) < 3 < 8 < last_surprise(Predictor.load())
+    assert len(memory.events) == 12 and last_surprise(knowing) < 1.5 < 8 < last_surprise(Predictor.load())
 
 
 def test_a_large_memory_opens_whole(tmp_path):

@@ -1,6 +1,7 @@
 """A style following one stream of events: score, learn, look ahead."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
@@ -44,6 +45,13 @@ def _summarise(logs: Floats, best: Ints, odds: Floats) -> float:
     for place in range(len(odds)):
         odds[place] = 2.0 ** odds[place]
     return max(entropy, 0.0)
+
+
+class KeyHearer(Protocol):
+    """Finds the key of symbols, one at a time."""
+
+    def reset(self) -> None: ...
+    def hear(self, symbol: int, is_note: bool, t: float) -> Key: ...
 
 
 class _Track:
@@ -189,8 +197,8 @@ class OnlinePredictor:
         events[:1, memory.PIECE_START] = 1
         return Memory(self.mode, events, self._logged - self._remembered)
 
-    def remember(self, past: Memory) -> None:
-        """Learn the events of an earlier run, then begin a new piece."""
+    def remember(self, past: Memory, keys: KeyHearer | None = None) -> None:
+        """Learn the events of an earlier run, then begin a new piece. `keys` finds the key where it stored none."""
         if past.mode != self.mode:
             raise UnusableMemory(f"this memory is of {past.mode}, and the stream's mode is {self.mode}")
         try:
@@ -201,10 +209,18 @@ class OnlinePredictor:
         for opening, symbol, *columns, weight in past.latest(len(self._log) // 2).events.tolist():
             if opening:
                 self.new_piece()
-            self._track.place(timing := Timing(*columns))
+            if opening and keys:
+                keys.reset()
+            timing = Timing(*columns)
+            if keys and timing.tonic < 0 and weight < 0:  # only version 1 has no weights
+                timing = self._in_heard_key(timing)
+                self._heard_key = keys.hear(int(symbol), self.mode == "melody", timing.onset)
+            self._track.place(timing)
             self._hear(int(symbol), timing, abs(weight), scoring=False)
         self.learning, self._remembered = learning, self._remembered + self._logged - logged
         self.new_piece()
+        if keys:
+            keys.reset()
 
     def _expect(self, timing: Timing) -> None:
         wanted = timing if self._reads_onsets or timing.onset < 0 else Timing(-1.0, *timing[1:])

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from forehear.config.settings import PredictorSettings
 from forehear.engine.memory import Memory
-from forehear.engine.online import OnlinePredictor
+from forehear.engine.online import KeyHearer, OnlinePredictor
 from forehear.engine.scored import Guessed, Scored
 from forehear.engine.style import Style
 from forehear.engine.timing import Timing
@@ -30,6 +30,7 @@ class Scoring(Stage):
         stream: str,
         memory: Memory | None,
         ears: Sequence[Stage] = (),
+        keys: KeyHearer | None = None,
     ) -> None:
         self._ears = [stage.anticipate for stage in ears if type(stage).anticipate is not Stage.anticipate]
         self._styles, self._settings, self._stream = styles, settings, stream
@@ -38,7 +39,7 @@ class Scoring(Stage):
             first, settings.budget, learning=settings.learn, distribution=settings.distribution
         )
         if memory is not None:
-            self._predictor.remember(memory)
+            self._predictor.remember(memory, keys)
         self._event, self._symbols = MODES[self._predictor.mode].signal, len(NAMES[self._predictor.mode])
         self._seq, self._quiet_since = 0, math.inf
         self._owed: list[tuple[float, What]] = []  # marks that a silence would bring, with their waits, soonest first

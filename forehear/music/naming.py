@@ -112,7 +112,8 @@ def quality(tones: frozenset[int]) -> Quality:
         )
     added = {SECOND: "add9", FOURTH: "add11", SIXTH: "add13", MAJOR_SEVENTH: "add#6"}
     tail += "".join(added.get(tone) or ("" if seventh else "add") + ALTERATIONS[tone] for tone in sorted(rest))
-    return Quality(head + tail if head or tail[:1] not in ("b", "#") else f"({tail})", oddness)
+    bracketed = (not head and tail[:1] in ("b", "#")) or (head == "m" and tail.startswith("add"))
+    return Quality(f"{head}({tail})" if bracketed else head + tail, oddness)
 
 
 @lru_cache(maxsize=4096)
@@ -184,4 +185,4 @@ def numeral(harmony: Harmony, key: Tonality) -> str:
         return (
             f"{'vii' if diminished else 'V'}{figure}/{DEGREES[target].lower() if triads[target] else DEGREES[target]}"
         )
-    return (DEGREES[degree].lower() if minor else DEGREES[degree]) + figure
+    return (DEGREES[degree].lower() if minor else DEGREES[degree].replace("#IV", "bV")) + figure
