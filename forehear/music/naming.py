@@ -148,7 +148,7 @@ def chord_name(harmony: Harmony, key: Tonality) -> str:
     # A minor or diminished chord outside the key leads upwards, and so leans to the sharp side.
     rising = MINOR_THIRD in harmony.tones and MAJOR_THIRD not in harmony.tones
     place = _place(
-        harmony.root, _signature(key) - (2 if rising and FLAT_FIFTH in harmony.tones else 4 if rising else 5)
+        harmony.root, _signature(key) - (2 if rising and FLAT_FIFTH in harmony.tones else 4 if rising else 6 - key[1])
     )
     return name_on(_plainly(place), harmony)
 
