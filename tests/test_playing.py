@@ -52,6 +52,24 @@ def test_a_change_of_name_alone_is_a_colour():
     ]
 
 
+@pytest.mark.parametrize(
+    ("keys", "name", "numeral"),
+    [
+        ((47, 55, 62, 65), "G7/B", "V7"),
+        ((44, 59, 62, 64), "E7/G#", "V7/vi"),
+        ((40, 57, 60, 69), "Am/E", "vi"),
+        ((45, 60, 64, 65), "Fmaj7/A", "IVmaj7"),
+        ((43, 53, 57, 59), "G9", "V7"),
+        ((43, 53, 56, 59), "G7b9", "V7"),
+        ((43, 53, 57, 59, 64), "G13", "V7"),
+        ((38, 53, 60, 67), "Dm11", "ii7"),
+    ],
+)
+def test_inversions_and_voicings_with_no_fifth_have_their_usual_names(keys, name, numeral):
+    event = told(blocks([*LOOP, C, keys]))[-1]
+    assert (event.name, event.numeral) == (name, numeral)
+
+
 def test_a_seventh_added_to_a_held_chord_is_heard():
     assert [event.name for event in told(blocks([C]), chord(G, 2, 6), note(65, 4, 6))] == ["C", "G", "G7"]
 

@@ -3,6 +3,7 @@
 A spelling is a place on the line of fifths, with C at 0, G at 1, F at -1 and F sharp at 6.
 """
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from forehear.music.chords import CHORD_TONES, Harmony
 
 MINOR_THIRD, MAJOR_THIRD, FLAT_FIFTH, FIFTH, SHARP_FIFTH, SIXTH, SEVENTH, MAJOR_SEVENTH = 3, 4, 6, 7, 8, 9, 10, 11
 SECOND, FOURTH = 2, 5
+INVERSIONS = {MINOR_THIRD, MAJOR_THIRD, FLAT_FIFTH, FIFTH}
 ALTERATIONS = {1: "b9", 3: "#9", 6: "#11", 8: "b13"}
 # The fifths from a root to each tone above it, as a bass is spelt.
 FIFTHS_ABOVE = (0, -5, 2, -3, 4, -1, -6, 1, 8, 3, -2, 5)
@@ -22,6 +24,8 @@ TRIADS = (
 )
 ALTERED = frozenset({0, 1, 3, 4, 6, 8, 10})
 SLASH_COST = 1.5  # in added tones: C6 is preferred to Am7/C, and F/G to G9sus4 with no fifth
+RARE_COST = 2.0  # for a suffix that lead sheets hardly have, so that G7/B is preferred to Bdimaddb13
+RARE = re.compile(r"add(?!9)|(dim|aug).*add|no3|sus.*[b#]5|(?<![7913])[b#]5|m.*b(9|13)")
 
 Tonality = tuple[int, bool]  # a tonic from 0 to 11, and whether the key is minor
 
@@ -89,7 +93,9 @@ def quality(tones: frozenset[int]) -> Quality:
     third, seventh = take(MAJOR_THIRD, MINOR_THIRD), take(SEVENTH, MAJOR_SEVENTH)
     fifth = take(FIFTH, FLAT_FIFTH, SHARP_FIFTH) if third == MINOR_THIRD else take(FIFTH, SHARP_FIFTH, FLAT_FIFTH)
     suspended = None if third else take(FOURTH, SECOND)
-    oddness = len(rest) + bool(seventh) + 0.5 * (fifth != FIFTH) + (0 if third else 0.75 + (fifth is None))
+    shell = bool(third and seventh and fifth is None)  # a seventh chord does not miss its fifth
+    oddness = len(rest) + bool(seventh) + 0.5 * (fifth != FIFTH and not shell)
+    oddness += 0 if third else 0.75 + (fifth is None)
     oddness += third == MINOR_THIRD and fifth == SHARP_FIFTH
     if tones == ALTERED:
         return Quality("7alt", oddness)
@@ -128,10 +134,16 @@ def reading(classes: frozenset[int], bass: int, root: int) -> Harmony:
         return Harmony(candidate, frozenset({0, *((each - candidate) % 12 for each in tones)}), bass)
 
     def cost(harmony: Harmony) -> float:
-        return quality(harmony.tones).oddness + SLASH_COST * (harmony.root != bass) - 0.25 * (harmony.root == root)
+        suffix, oddness = quality(harmony.tones)
+        oddness += RARE_COST * bool(RARE.search(suffix))
+        return oddness + SLASH_COST * (harmony.root != bass) - 0.3 * (harmony.root == root)
+
+    def choices(candidate: int) -> tuple[frozenset[int], ...]:
+        """A third or a fifth in the bass is part of the chord."""
+        return (whole,) if (bass - candidate) % 12 in INVERSIONS else (classes, whole)
 
     whole = classes | {bass}
-    return min((above(candidate, tones) for candidate in sorted(whole) for tones in (classes, whole)), key=cost)
+    return min((above(candidate, tones) for candidate in sorted(whole) for tones in choices(candidate)), key=cost)
 
 
 def of_type(root: int, kind: str, added: Iterable[int] = (), bass: int | None = None) -> Harmony:
