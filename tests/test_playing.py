@@ -115,3 +115,8 @@ def test_one_event_in_twenty_ranks_high_whatever_the_player():
     rng, predictor = np.random.default_rng(0), Predictor.load("melody")
     ranks = np.array([predictor.step(pitch).rank for pitch in rng.integers(40, 90, 1500).tolist()])
     assert np.mean(ranks[300:] >= 0.95) == pytest.approx(0.05, abs=0.02)
+
+
+def test_a_new_voicing_under_the_same_name_is_no_colour():
+    messages = told(blocks([C, (43, 53, 59, 62), (43, 53, 59), (43, 53, 59, 62)]), kinds=("event", "colour"))
+    assert [message.name for message in messages] == ["C", "G7"]

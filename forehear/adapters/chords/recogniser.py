@@ -12,6 +12,7 @@ from forehear.adapters.key.tracker import KeyTracker
 from forehear.adapters.midi.strikes import Step
 from forehear.jit import Floats
 from forehear.music.chords import CHORD_TONES, Harmony, chord_type
+from forehear.music.naming import chord_name
 from forehear.signals import Chord, Control, Proposal, Recolouring, Release, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 from forehear.symbols import NO_CHORD, TYPES, chord_parts
@@ -183,7 +184,7 @@ class Recogniser(Stage):
             return []
         pitches = tuple(sorted(step.held))
         harmony = harmony_of(chord.symbol, pitches, whole=True)
-        if harmony == chord.harmony or not _spells(pitches, harmony):
+        if _same_name(harmony, chord.harmony) or not _spells(pitches, harmony):
             return []
         self._chord = replace(chord, harmony=harmony, pitches=pitches, bass=pitches[0])
         t, surprise = max(self._latest, step.struck_at), self._colour.step(chord.symbol, pitches, pitches[0])
@@ -195,6 +196,11 @@ class Recogniser(Stage):
         self._current = self._told = self._chord = None
         self._latest = max(self._latest, t)
         return [Release(self._latest, now)]
+
+
+def _same_name(one: Harmony, other: Harmony) -> bool:
+    """A fifth may come and go under one name."""
+    return chord_name(one, (0, False)) == chord_name(other, (0, False))
 
 
 def _spells(pitches: tuple[int, ...], harmony: Harmony) -> bool:
