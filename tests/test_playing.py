@@ -120,3 +120,7 @@ def test_one_event_in_twenty_ranks_high_whatever_the_player():
 def test_a_new_voicing_under_the_same_name_is_no_colour():
     messages = told(blocks([C, (43, 53, 59, 62), (43, 53, 59), (43, 53, 59, 62)]), kinds=("event", "colour"))
     assert [message.name for message in messages] == ["C", "G7"]
+
+
+def test_a_diminished_chord_that_leads_to_the_subdominant_is_numbered_so():
+    assert told(blocks([*LOOP, C, (40, 55, 58, 64)]))[-1].numeral == "viio/IV"

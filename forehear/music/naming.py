@@ -190,7 +190,8 @@ def numeral(harmony: Harmony, key: Tonality) -> str:
     elif not minor and MAJOR_THIRD not in tones:
         figure += "sus" if tones & {SECOND, FOURTH} else "" if figure else "5"
     scale = {*triads, 2, 11}
-    foreign = any((degree + tone) % 12 not in scale for tone in tones & {0, MINOR_THIRD, MAJOR_THIRD, SEVENTH})
+    telling = {0, MINOR_THIRD, MAJOR_THIRD, FLAT_FIFTH if diminished else SEVENTH}
+    foreign = any((degree + tone) % 12 not in scale for tone in tones & telling)
     target = (degree + (1 if diminished else FOURTH)) % 12
     applied = (diminished and SEVENTH not in tones) or (MAJOR_THIRD in tones and MAJOR_SEVENTH not in tones)
     if applied and foreign and target and target in triads and (figure or degree in scale - {0, FOURTH}):
