@@ -16,6 +16,7 @@ INVERSIONS = {MINOR_THIRD, MAJOR_THIRD, FLAT_FIFTH, FIFTH}
 ALTERATIONS = {1: "b9", 3: "#9", 6: "#11", 8: "b13"}
 # The fifths from a root to each tone above it, as a bass is spelt.
 FIFTHS_ABOVE = (0, -5, 2, -3, 4, -1, -6, 1, 8, 3, -2, 5)
+BESIDE_A_FIFTH = {FLAT_FIFTH: 6, SHARP_FIFTH: -4}  # where they are a sharp fourth and a flat sixth
 DEGREES = ("I", "bII", "II", "bIII", "III", "IV", "#IV", "V", "bVI", "VI", "bVII", "VII")
 # In a major key and in a minor one: the degrees with a major or minor triad, and whether that is minor.
 TRIADS = (
@@ -169,7 +170,10 @@ def name_on(root: str, harmony: Harmony, bass: str = "") -> str:
     """With the root spelt as given, and the bass too if it is."""
     place = "FCGDAEB".index(root[0]) - 1 + 7 * (root.count("#") - root.count("b"))
     step = (harmony.bass - harmony.root) % 12
-    return root + quality(harmony.tones).suffix + f"/{bass or _plainly(place + FIFTHS_ABOVE[step])}" * bool(step)
+    fifths = FIFTHS_ABOVE[step]
+    if FIFTH in harmony.tones:
+        fifths = BESIDE_A_FIFTH.get(step, fifths)
+    return root + quality(harmony.tones).suffix + f"/{bass or _plainly(place + fifths)}" * bool(step)
 
 
 @lru_cache(maxsize=4096)

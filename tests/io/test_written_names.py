@@ -23,6 +23,7 @@ CHORDS = [{"time": n, "duration": 1, "value": chord} for n, chord in enumerate((
         (".txt", "Key: E\n| Imaj7 | ii9 | V7 |", "Emaj7 F#m9 B7"),
         (".cho", "{key: C}\n{transpose: 4}\n[Cmaj7]la [Dm9]la [G/B]la", "Emaj7 F#m9 B/D#"),
         (".lab", "0 1 C#:min9\n1 2 A:maj7/3", "C#m9 Amaj7/C#"),
+        (".lab", "0 1 C:min/b6\n1 2 C:maj/#4\n2 3 C:aug/#5", "Cm/Ab C/F# Caug/G#"),
         (".csv", "chord,bass\nCadd9,E\nG#dim7,", "Cadd9/E G#dim7"),
         (".jams", json.dumps({"annotations": [{"namespace": "chord", "data": CHORDS}]}), "F#m7/A Cadd9"),
         (".jsonl", json.dumps({"symbol": ["Amaj7", "Gb:min"], "key": "A"}), "Amaj7 F#m"),
