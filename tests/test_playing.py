@@ -4,20 +4,24 @@ import numpy as np
 import pytest
 
 from forehear import Listener, Predictor
+from forehear.config.settings import Settings
 from tests.support.playing import chord, in_order, note
 
 C, AM, F, G, FOREIGN = (48, 60, 64, 67), (45, 60, 64, 69), (41, 60, 65, 69), (43, 59, 62, 67), (42, 58, 61, 66)
 LOOP = [C, AM, F, G]
 
 
-def told(*parts, kinds=("event",), mode="chords"):
-    listener = Listener(mode=mode)
+def told(*parts, kinds=("event",), mode="chords", **settings):
+    listener = Listener(Settings(**settings), mode=mode)
     messages = [message for signal in in_order(*parts) for message in listener.feed(signal)] + listener.close()
     return [message for message in messages if message.kind in kinds]
 
 
-def blocks(chords, shift=0):
-    return [m for n, keys in enumerate(chords) for m in chord([key + shift for key in keys], 2 * n, 2 * n + 1.95)]
+def blocks(chords, shift=0, start=0):
+    onsets = range(start, start + 2 * len(chords), 2)
+    return [
+        m for t, keys in zip(onsets, chords, strict=True) for m in chord([key + shift for key in keys], t, t + 1.95)
+    ]
 
 
 def test_a_foreign_chord_in_a_loop_stands_out_and_the_loop_does_not():
@@ -124,3 +128,11 @@ def test_a_new_voicing_under_the_same_name_is_no_colour():
 
 def test_a_diminished_chord_that_leads_to_the_subdominant_is_numbered_so():
     assert told(blocks([*LOOP, C, (40, 55, 58, 64)]))[-1].numeral == "viio/IV"
+
+
+def test_the_key_is_forgotten_when_a_new_piece_begins_and_no_sooner():
+    first = blocks(LOOP * 5)
+    soon = told(first, blocks(LOOP, shift=4, start=44), predictor={"piece_after": 3})
+    assert [event.key for event in soon[-4:]] == ["E:maj"] * 4
+    late = told(first, blocks([F, G, C], start=49), predictor={"piece_after": 30})
+    assert [event.key for event in late[-3:]] == ["C:maj"] * 3

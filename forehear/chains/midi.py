@@ -38,7 +38,7 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
         # A chord must have ended by the time that a silence is marked.
         longest_rest=min(LONGEST_REST, 0.75 * settings.predictor.silence_after),
     )
-    return [Strikes(transcribed=transcribed), chords, Metre(settings.metre)]
+    return [Strikes(transcribed=transcribed, afresh=settings.predictor.piece_after), chords, Metre(settings.metre)]
 
 
 def load_labeller(path: Path) -> tuple[Perceptron, Model]:

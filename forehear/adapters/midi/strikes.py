@@ -67,7 +67,7 @@ ROLL = 0.15  # the notes of a rolled chord come closer together than this
 LINE = 0.8  # one or two notes that are followed by more within this are part of a tune or a figure
 TUNE_FORGOTTEN = 2.0  # and this long after that, the playing is chords alone again
 STALE = 10.0  # a key down for longer may be stuck, and is no longer taken as the bass or the top
-AFRESH = 8.0  # after this long with nothing sounding, what came before is no guide
+AFRESH = 8.0  # by default, after this long with nothing sounding, what came before is no guide
 SWAMPED = 24  # nor is it after more keys than this were down at once, which is not playing
 LONG_AGO = -1e6
 
@@ -150,8 +150,8 @@ def describe(
 class Strikes(Stage):
     """Gathers notes that are struck together. It runs on `t_known`, so notes that are reported late stay in order."""
 
-    def __init__(self, *, transcribed: bool = False) -> None:
-        self._transcribed = transcribed
+    def __init__(self, *, transcribed: bool = False, afresh: float = AFRESH) -> None:
+        self._transcribed, self._afresh = transcribed, afresh
         self._apart, self._spread = TRANSCRIBED_TOGETHER if transcribed else PLAYED_TOGETHER
         self._clear()
 
@@ -207,7 +207,7 @@ class Strikes(Stage):
     def _down(self, key: KeyDown) -> None:
         now, pitch = key.t_known, key.pitch
         if not self._group:
-            if not self._strings and (self._swamped or now - self._quiet_since > AFRESH - INSTANT):
+            if not self._strings and (self._swamped or now - self._quiet_since > self._afresh - INSTANT):
                 self._clear()
             self._earlier_interval, self._interval = self._interval, min(max(now - self._opened, 0.02), 4.0)
             self._opened = now
