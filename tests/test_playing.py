@@ -5,6 +5,7 @@ import pytest
 
 from forehear import Listener, Predictor
 from forehear.config.settings import Settings
+from forehear.signals import Midi
 from tests.support.playing import chord, in_order, note
 
 C, AM, F, G, FOREIGN = (48, 60, 64, 67), (45, 60, 64, 69), (41, 60, 65, 69), (43, 59, 62, 67), (42, 58, 61, 66)
@@ -136,3 +137,11 @@ def test_the_key_is_forgotten_when_a_new_piece_begins_and_no_sooner():
     assert [event.key for event in soon[-4:]] == ["E:maj"] * 4
     late = told(first, blocks([F, G, C], start=49), predictor={"piece_after": 30})
     assert [event.key for event in late[-3:]] == ["C:maj"] * 3
+
+
+def test_a_colour_never_precedes_the_repeat_that_it_belongs_to():
+    clock = [Midi(0.0, b"\xfa"), *(Midi(tick / 48, b"\xf8") for tick in range(48 * 4))]
+    parts = clock, chord(C, 0, 3.9), note(71, 1.7, 3.9)
+    *_, repeat, colour = told(*parts, kinds=("event", "colour"), metre={"signature": "4/4"})
+    assert (repeat.held, colour.name, colour.seq) == (True, "Cmaj7", repeat.seq)
+    assert colour.t >= repeat.t

@@ -87,7 +87,7 @@ def colour_message(recolouring: Recolouring, scored: Scored, stream: str) -> Col
     key = scored.prediction.key or Key(0, False)
     return Colour(
         stream=stream,
-        t=recolouring.t,
+        t=max(recolouring.t, scored.event.t),  # a repeat at a bar line may have come since the strike
         t_known=recolouring.t_known,
         seq=scored.seq,
         name=naming.chord_name(recolouring.harmony, key),
