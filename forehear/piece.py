@@ -37,6 +37,7 @@ class Piece:
     key: Key | None = None
     phrase_starts: NDArray[np.bool_] | None = None
     spellings: tuple[Spelling | None, ...] | None = None
+    keys: tuple[Key, ...] | None = None  # where the file changes key; `key` is then the first
 
     def __len__(self) -> int:
         return len(self.symbols)
@@ -47,7 +48,7 @@ class Piece:
         for n, (symbol, t, end) in enumerate(zip(self.symbols.tolist(), onsets, self.ends.tolist(), strict=True)):
             event = MODES[self.mode].event(t, symbol)
             if not isinstance(event, Syllable):
-                event.key = self.key
+                event.key = self.keys[n] if self.keys else self.key
                 if self.positions is not None and self.bar_lengths is not None:
                     event.bar = Bar(float(self.positions[n]), float(self.bar_lengths[n]))
             if isinstance(event, Chord) and self.spellings and (spelling := self.spellings[n]):

@@ -41,3 +41,20 @@ def test_the_name_leaves_the_symbol_alone_and_informs_the_numeral_and_the_tensio
     plain, seventh, slash = (message for message in analyze(path) if message.kind == "event")
     assert [event.symbol for event in (plain, seventh, slash)] == ["C:maj", "C:maj", "G:special"]
     assert (seventh.numeral, seventh.tension > plain.tension) == ("Imaj7", True)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        (".txt", "Key: C\n| C | G7 |\nKey: E\n| E | B7 |"),
+        (".txt", "Key: C\n| I | V7 |\nKey: E\n| I | V7 |"),
+        (".txt", "Key: C\n[Chorus]\n| 1 | 57 |\nKey: E\n[Chorus]"),
+        (".cho", "{key: C}\n{soc}\n[C]la [G7]la\n{eoc}\n{transpose: 4}\n{chorus}"),
+        (".cho", "{key: D}\n{capo: 2}\n[C]la [G7]la\n{key: F#}\n[E]la [B7]la"),
+        (".abc", 'X:1\nM:2/4\nL:1/4\nK:C\n"C"C2 | C2 | "G7"D2 | D2 ||\nK:E\n|"E"E2 | E2 | "B7"F2 |]\n'),
+    ],
+)
+def test_a_change_of_key_that_a_file_states_is_followed(tmp_path, suffix, text):
+    (path := tmp_path / f"tune{suffix}").write_text(text)
+    told = [f"{message.name} {message.numeral} {message.key}" for message in analyze(path) if message.kind == "event"]
+    assert told == ["C I C:maj", "G7 V7 C:maj", "E I E:maj", "B7 V7 E:maj"]

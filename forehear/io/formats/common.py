@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -113,8 +113,12 @@ def make_piece(
     quarter: float | None = None,
     key: tuple[int, bool | None] | None = None,
     phrase_starts: ArrayLike | None = None,
+    keys: Sequence[tuple[int, bool | None] | None] = (),
 ) -> Piece:
-    """A checked piece. An event that outlasts the start of the next is cut off there."""
+    """A checked piece. An event that outlasts the start of the next is cut off there.
+
+    `keys` has the key that is stated at each event, or None where `key` holds.
+    """
     events = np.asarray(symbols, np.int64)
     starts, stops = np.asarray(onsets, np.float64), np.array(ends, np.float64)
     for faults, cause in (
@@ -138,7 +142,17 @@ def make_piece(
         None if key is None else _whole_key(*key, mode, events),
         None if phrase_starts is None else np.asarray(phrase_starts, np.bool_),
         spellings if any(spellings) else None,
+        _changing_keys([each or key for each in keys], mode, events) if key else None,
     )
+
+
+def _changing_keys(
+    keys: list[tuple[int, bool | None]], mode: Mode, symbols: NDArray[np.int64]
+) -> tuple[Key, ...] | None:
+    if len(stated := set(keys)) < 2:
+        return None
+    whole = {key: _whole_key(*key, mode, symbols[[each == key for each in keys]]) for key in stated}
+    return tuple(whole[key] for key in keys)
 
 
 def _whole_key(tonic: int, minor: bool | None, mode: Mode, symbols: NDArray[np.int64]) -> Key:

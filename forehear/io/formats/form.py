@@ -38,6 +38,7 @@ class Measure:
     slots: list[tuple[float, int]] = field(default_factory=list)  # (share of the bar that has gone, symbol)
     length: float | None = None  # quarter notes
     bpm: float | None = None  # where it is not that of the whole piece
+    key: tuple[int, bool | None] | None = None  # the same
     section: bool = False
     opens: bool = False
     times: int = 0  # how often the repeat that closes here is played
@@ -151,13 +152,18 @@ class _Return:
         return wanted[0] if wanted else max((n for n in found if n <= last), default=place)
 
 
+def moved_key(key: tuple[int, bool | None] | None, semitones: int) -> tuple[int, bool | None] | None:
+    """The key of chords that are transposed, if it is known."""
+    return key and ((key[0] + semitones) % 12, key[1])
+
+
 def piece_of(
     name: str, bars: list[Measure], key: tuple[int, bool | None] | None = None, bpm: float | None = None
 ) -> Piece:
     """Each written chord is an event, and so is one that is held into a new bar (Hedges 2017, 4.6.2)."""
     quarter = quarter_of(bpm)
     symbols: list[int] = []
-    onsets, positions, lengths, starts, now = [], [], [], [], 0.0
+    onsets, positions, lengths, starts, keys, now = [], [], [], [], [], 0.0
     for bar in unfold(bars):
         seconds = (bar.length or 4) * (quarter_of(bar.bpm) if bar.bpm else quarter)
         for share, symbol in bar.slots if bar.slots and not bar.slots[0][0] else [(0, HOLD), *bar.slots]:
@@ -168,6 +174,7 @@ def piece_of(
             positions.append(share * (bar.length or 0))
             lengths.append(bar.length)
             starts.append(bar.section and not share)
+            keys.append(bar.key)
         if len(symbols) > MOST_EVENTS:
             raise InputError(f"has more than {MOST_EVENTS:,} chords with its repeats")
         now += seconds
@@ -183,4 +190,5 @@ def piece_of(
         quarter=quarter if metred or bpm else None,
         key=key,
         phrase_starts=[True, *starts[1:]] if any(starts) else None,
+        keys=keys,
     )

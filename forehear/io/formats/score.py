@@ -137,8 +137,9 @@ class _Score:
             raise InputError(f"has more than {MOST_QUARTERS:,} beats")
         marks = (mark.getQuarterBPM() for part in self.parts for mark in part["MetronomeMark"])
         self.quarter = quarter_of(next(filter(None, marks), None))
-        key = self.parts[0]["Key"].first()
-        self.key = parse_key(f"{ROOTS[key.tonic.pitchClass]}:{key.mode}") if key else None
+        self.keys = [
+            (float(key.offset), parse_key(f"{ROOTS[key.tonic.pitchClass]}:{key.mode}")) for key in self.parts[0]["Key"]
+        ]
 
     @staticmethod
     def _bars(part: Any) -> list[tuple[float, Any]]:
@@ -176,7 +177,7 @@ class _Score:
         return played(self.name, timed, self.clock())
 
     def piece(self, mode: Mode, events: list[Written]) -> Piece:
-        lines = [offset for offset, _ in self.bars]
+        lines, changes = [offset for offset, _ in self.bars], [offset for offset, _ in self.keys]
         bars = [self.bars[max(bisect_right(lines, event.start + 1e-6) - 1, 0)] for event in events if lines]
         lengths = [float(signature.barDuration.quarterLength) for _, signature in bars]
         places = [round(e.start - bar[0], 6) % length for e, bar, length in zip(events, bars, lengths, strict=False)]
@@ -189,7 +190,8 @@ class _Score:
             positions=places if lines else None,
             bar_lengths=lengths,
             quarter=self.quarter,
-            key=self.key,
+            key=self.keys[0][1] if self.keys else None,
+            keys=[self.keys[max(bisect_right(changes, e.start + 1e-6) - 1, 0)][1] for e in events if changes],
         )
 
     def clock(self) -> Iterator[Input]:

@@ -5,7 +5,7 @@ import re
 from forehear.errors import InputError
 from forehear.io.formats.chart.sections import require_length
 from forehear.io.formats.chart.signs import COUNT, Sign, is_barred, times_of
-from forehear.io.formats.form import AGAIN, DIRECTION, HOLD, Measure, bar_length, evenly
+from forehear.io.formats.form import AGAIN, DIRECTION, HOLD, Measure, bar_length, evenly, moved_key
 from forehear.io.formats.notation import Notation, parts
 from forehear.io.formats.numerals import StatedKey
 from forehear.io.formats.written import transposed
@@ -127,9 +127,10 @@ class Bars:
         else:
             return
         require_length(len(self.bars))
-        self.bar.slots, self.bar.bpm = slots[0], self.bpm
+        key = moved_key(self.key, self.transposition)
+        self.bar.slots, self.bar.bpm, self.bar.key = slots[0], self.bpm, key
         self.bar.length = self.length if self.barred or self.metred else None
-        self.bars += [self.bar, *(Measure(more, self.length, self.bpm) for more in slots[1:])]
+        self.bars += [self.bar, *(Measure(more, self.length, self.bpm, key) for more in slots[1:])]
         self.bar, self.tokens, self.copies = Measure(), [], 0
 
     def repeat(self, first: int, times: int) -> None:
@@ -141,7 +142,7 @@ class Bars:
             raise InputError(f"x{times} must follow the bars that it repeats")
         else:
             require_length(first + (len(self.bars) - first) * times)
-            self.bars += [Measure(bar.slots, bar.length, bar.bpm) for bar in self.bars[first:] * (times - 1)]
+            self.bars += [Measure(bar.slots, bar.length, bar.bpm, bar.key) for bar in self.bars[first:] * (times - 1)]
         self.uncounted = len(self.bars)
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from forehear.errors import InputError
 from forehear.io.formats.chart.headings import mentions
 from forehear.io.formats.chart.signs import COUNT, Row, has_lyrics, times_of
-from forehear.io.formats.form import MOST_BARS, Measure, unfold
+from forehear.io.formats.form import MOST_BARS, Measure, moved_key, unfold
 from forehear.io.formats.written import transposed
 
 MOST_SECTIONS = 1000  # in a form, and in the chart that it orders
@@ -60,6 +60,7 @@ class Section:
                 bar.bpm = where.bpm
             if shift := where.shift - self.shift:
                 bar.slots = [(share, transposed(symbol, shift)) for share, symbol in bar.slots]
+                bar.key = moved_key(bar.key, shift)
         bars[0].opens |= any(bar.times for bar in bars)
         return bars
 

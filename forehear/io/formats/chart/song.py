@@ -10,7 +10,7 @@ from forehear.io.formats.chart.sections import Section, in_order, require_length
 from forehear.io.formats.chart.signs import Row, has_lyrics, is_barred
 from forehear.io.formats.chart.strokes import Strokes
 from forehear.io.formats.common import USUAL_BPM, number, quarter_of, within
-from forehear.io.formats.form import Measure, bar_length, piece_of
+from forehear.io.formats.form import Measure, bar_length, moved_key, piece_of
 from forehear.io.formats.notation import Notation
 from forehear.io.formats.numerals import StatedKey
 from forehear.piece import Piece
@@ -63,7 +63,10 @@ class Song:
         bpm = (bars[0].bpm or USUAL_BPM) if timed else next(iter(self.tempos), None)
         if timed:
             bars = [bar if bar.bpm else replace(bar, bpm=USUAL_BPM) for bar in bars]
-        key = self.key and _under_capo(((self.key[0] + self.transposed) % 12, self.key[1]), self.capo, bars)
+        stated = moved_key(self.key, self.transposed)
+        key = stated and _under_capo(stated, self.capo, bars)
+        if key != stated:
+            bars = [replace(bar, key=moved_key(bar.key, -self.capo)) for bar in bars]
         return piece_of(self.name, bars, key, bpm)
 
     def row(self, row: Row) -> None:
