@@ -173,6 +173,13 @@ def test_the_terminal_shows_names_and_follows_colours_and_guesses():
     assert "F# minor" in state
 
 
+def test_the_terminal_tells_the_modes_of_a_long_named_input_apart():
+    board, streams = Board(), ["Roland-Digital-Piano-chords", "Roland-Digital-Piano-melody"]
+    for record in *(status(stream=name) for name in streams), *(event(0) | {"stream": name} for name in streams):
+        board.add(record)
+    assert [line.split()[0] for line in texts(board.foot())[:2]] == ["Roland-~o-chords", "Roland-~o-melody"]
+
+
 def test_addresses_and_names():
     assert str(MqttSettings(url="host").address) == "mqtt://host:1883"
     assert str(MqttSettings(url="mqtts://[::1]").address) == "mqtts://[::1]:8883"

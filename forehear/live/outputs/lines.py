@@ -125,7 +125,11 @@ class Board:
 
     def _name(self, stream: str) -> Line:
         width = min(max(map(len, self._streams)), 16) if len(self._streams) > 1 else 0
-        return [(f"{_text(stream, width):<{width}} ", "magenta")] if width else []
+        if not width:
+            return []
+        if len(stream) > width:  # names differ most at their ends, as in -chords and -melody
+            stream = f"{stream[: (width - 1) // 2]}~{stream[-(width // 2) :]}"
+        return [(f"{_text(stream, width):<{width}} ", "magenta")]
 
     def _start(self, record: Record) -> Line:
         return [*self._name(record["stream"]), (f"{record['t']:7.1f}  ", "dim")]
