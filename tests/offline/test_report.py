@@ -55,7 +55,7 @@ def shocked(name="made"):
 def test_a_moment_says_what_was_expected_and_brings_the_timeline_there(show):
     page = show(shocked())
     moment = page.locator(".moments tbody tr").first
-    expect(moment.locator("td")).to_have_text(["2:42", "Am", "F♯", "15.0", "G7 50% F 25%"])
+    expect(moment.locator("td")).to_have_text(["2:42", "Am", "G♭", "15.0", "G7 50% F 25%"])
     page.locator(".recurring tbody tr").click()
     page.locator(".recurring tbody tr").click()
     expect(page.locator(".recurring td")).to_have_text(["0", "49", "C Am Dm7 G7", ""])
@@ -66,7 +66,7 @@ def test_a_moment_says_what_was_expected_and_brings_the_timeline_there(show):
     page.wait_for_function(f"() => ({YELLOW})(document.querySelector('.timeline'))")
     page.locator(".timeline").press("ArrowRight")
     expect(page.locator(".reading")).to_contain_text("2:43 G7")
-    expect(page.locator(".digest tbody")).to_contain_text("Am F♯ G7")
+    expect(page.locator(".digest tbody")).to_contain_text("Am G♭ G7")
 
 
 def test_names_keys_colours_and_what_was_expected_are_shown(show):
@@ -152,4 +152,4 @@ def test_a_plot_shows_the_surprise_between_two_times():
     ax = shocked(r"$\nothing$").plot(160.5, 163.5, figure.subplots())
     figure.savefig(io.BytesIO())
     assert [line[1].tolist() for line in ax.collections[0].get_segments()] == [[160, 2], [161, 2], [162, 15], [163, 2]]
-    assert [text.get_text() for text in ax.texts] == ["C", "Am", "F#", "G7"]
+    assert [text.get_text() for text in ax.texts] == ["C", "Am", "Gb", "G7"]
