@@ -5,7 +5,7 @@ Times are seconds from the start of the stream. `t` is when a thing happened and
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from forehear.music.chords import Harmony
 from forehear.symbols import chord_index
 
-Action = Literal["piece", "learn", "style", "metre", "downbeat", "marker", "gap"]
+Action = Literal["piece", "learn", "style", "metre", "downbeat", "tap", "imagine", "marker", "gap"]
+MOST_IMAGINED = 256  # events that the control `imagine` may ask for
 
 
 class Bar(NamedTuple):
@@ -84,12 +85,12 @@ class Control(Input):
     """A request to the stream.
 
     `piece` clears the short-term memory. `learn` takes a bool, `style` a name given at start, `metre` text such as
-    "6/8" (None for unknown) and `marker` any text. `downbeat` makes the next clock tick a bar line. `gap` says that
-    input was lost before `t`.
+    "6/8" (None for unknown) and `marker` any text. `downbeat` says that a bar starts now, or with a clock at its next
+    tick, and `tap` that a beat is now. `imagine` takes a number of events. `gap` says that input was lost before `t`.
     """
 
     action: Action
-    value: str | bool | None = None
+    value: str | bool | int | None = None
 
 
 @dataclass(slots=True)
@@ -123,6 +124,27 @@ class KeyUp(Heard):
     pitch: int
     channel: int = 0
     sustained: bool = False
+
+
+@dataclass(slots=True)
+class Drum(Heard):
+    """A stroke on the drum channel. `key` names the drum, as in General MIDI."""
+
+    key: int
+    velocity: int
+
+
+@dataclass(slots=True)
+class Beat(Heard):
+    """A beat at `t`, and the next foretold at `next_t`. `confidence` is the chance that a true beat is within 70 ms."""
+
+    LATEST: ClassVar[float] = 0.05  # seconds from a beat to its message
+    bpm: float
+    confidence: float
+    next_t: float
+    beat: int | None = None  # in the bar, from 1
+    beats: int | None = None  # in a bar; 6/8 has two
+    division: int | None = None  # of the beat: 2, or 3 for compound time and swing
 
 
 @dataclass(slots=True)

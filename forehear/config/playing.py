@@ -18,6 +18,16 @@ class Signature(NamedTuple):
     beats: int
     unit: int
 
+    @property
+    def compound(self) -> bool:
+        """Whether its units are felt in threes, as in 6/8 and 12/8 but not 3/8."""
+        return self.beats % 3 == 0 and self.beats > 3
+
+    @property
+    def pulses(self) -> int:
+        """The beats that are felt in a bar: 6/8 has two."""
+        return self.beats // 3 if self.compound else self.beats
+
 
 def parse_signature(text: str) -> Signature:
     """A time signature such as "6/8"."""

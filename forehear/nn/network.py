@@ -38,7 +38,7 @@ def _padded(rows: int, width: int) -> tuple[int, int]:
     return (1, _rounded(width, WIDTH)) if rows == 1 else (_rounded(rows, kernels.TILE), _rounded(width, NARROW))
 
 
-def _aligned(count: int) -> Floats:
+def aligned(count: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
     spare = np.zeros(count + NARROW, np.float32)
     return spare[-spare.ctypes.data % 64 // 4 :][:count]
@@ -62,7 +62,7 @@ class Model:
         self.outputs = sum(rows * width for rows, width in map(self._shapes.__getitem__, facts["outputs"]))
         self.program = np.array(self._operations, kernels.OPERATION)
         self.places = np.concatenate(self._places).astype(np.uint32)
-        self.weights = np.concatenate(self._weights, out=_aligned(sum(map(len, self._weights))))
+        self.weights = np.concatenate(self._weights, out=aligned(sum(map(len, self._weights))))
         self.views, self.size = self._allocate()
         del self._weights, self._places
 
@@ -161,7 +161,7 @@ class Network:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, self._values, self._done = model, _aligned(model.size), 0
+        self.model, self._values, self._done = model, aligned(model.size), 0
         self._parts = model.program, model.views.copy(), model.weights, model.places, self._values
 
     def reset(self) -> None:

@@ -28,17 +28,17 @@ def blocks(samples, rate, size):
     return [Audio(n / rate, samples[n : n + size].astype(np.float32), rate) for n in range(0, len(samples), size)]
 
 
-TIMES = ("t", "t_known", "end", "echo")
+TIMES = ("t", "t_known", "end", "echo", "next_t", "times")
 SHIFTS = (12, 1001.7)
 
 
 def shifted(item, seconds):
     if isinstance(item, Scored):
-        return replace(item, event=shifted(item.event, seconds))
+        return replace(item, event=shifted(item.event, seconds), prediction=shifted(item.prediction, seconds))
     if hasattr(item, "chord"):
         item = replace(item, chord=shifted(item.chord, seconds))
     times = {f.name: getattr(item, f.name) for f in fields(item) if f.name in TIMES}
-    return replace(item, **{name: t + seconds for name, t in times.items() if t is not None})
+    return replace(item, **{name: np.add(t, seconds).tolist() for name, t in times.items() if t is not None})
 
 
 def flat(value):

@@ -7,7 +7,7 @@ from typing import Any
 from forehear.adapters.midi.channels import Channels
 from forehear.config.playing import MidiSettings
 from forehear.music import midi
-from forehear.signals import Control, KeyDown, KeyUp, Midi, Sound, Tick
+from forehear.signals import Control, Drum, KeyDown, KeyUp, Midi, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 
 # Sequencers may end a note just after they start its repeat. A note-off this soon belongs to the earlier note.
@@ -32,12 +32,14 @@ class _String:
 class Keyboard(Stage):
     """Follows keys, pedals and bends. Every `KeyDown` is ended by exactly one plain `KeyUp`, whatever comes in.
 
-    A key that is bent to another semitone, and stays there, goes up and comes down again at that pitch. Clock and
-    transport messages are passed on; all other MIDI ends here.
+    A key that is bent to another semitone, and stays there, goes up and comes down again at that pitch. A note on the
+    drum channel is a `Drum`, unless the channels were chosen or it is part of an MPE zone. Clock and transport
+    messages are passed on; all other MIDI ends here.
     """
 
     def __init__(self, settings: MidiSettings) -> None:
         self._channels = Channels(settings)
+        self._drums = None if settings.channels_chosen else midi.DRUM_CHANNEL
         self._stuck_after, self._latest = settings.stuck_after, 0.0
         self._strings: dict[Key, _String] = {}  # oldest first
         self._pedals: set[tuple[int, int]] = set()  # by channel and controller
@@ -73,7 +75,9 @@ class Keyboard(Stage):
             return ()
         if kind == midi.NOTE_ON and value:
             channels.strike(t, channel)
-            return self._strike(t, (channel, number), value) if channel in channels.heard else ()
+            if channel in channels.heard:
+                return self._strike(t, (channel, number), value)
+            return (Drum(t, t, number, value),) if channel == self._drums else ()
         if kind in (midi.NOTE_ON, midi.NOTE_OFF):
             return self._note_off(t, (channel, number))
         if kind == midi.PITCH_BEND:

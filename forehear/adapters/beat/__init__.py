@@ -1,0 +1,1 @@
+"""The beat, tempo, bar and metre of live playing."""
