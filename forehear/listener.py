@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from forehear.chains import structure
 from forehear.config.settings import Settings
+from forehear.engine.imagining import Imagining
 from forehear.engine.memory import Memory
 from forehear.engine.scoring import Scoring
 from forehear.errors import InputError
@@ -73,7 +74,9 @@ class Listener:
         self.stages = adapters(settings, medium, self.mode, self.stream)
         styles, keys = styles_for(settings, self.mode), structure.key_finder(settings, self.mode)
         self._scoring = Scoring(styles, settings.predictor, self.stream, memory, self.stages, *keys)
-        self.stages += [*keys, self._scoring, *structure.stages(settings, self.mode, self.stream)]
+        self.stages += [*keys, self._scoring, Imagining(self._scoring.predictor, self.stream)]
+        self.stages += structure.beats(medium, self.mode, self.stream)
+        self.stages += structure.stages(settings, self.mode, self.stream)
         self._chain = Chain(self.stages)
 
     @classmethod

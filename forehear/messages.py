@@ -61,6 +61,7 @@ class Event(Message):
     tension: float | None = None
     echo: float | None = None
     echo_shift: int | None = None
+    next_t: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -86,6 +87,28 @@ class Colour(Message):
     bass: int
     colour_surprise: float
     tension: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HeardBeat(Message):
+    """A beat, of the playing or of a MIDI clock. It foretells the time of the next, and the chord that will sound."""
+
+    kind: ClassVar[str] = "beat"
+    bpm: float
+    confidence: float
+    next_t: float
+    beat: int | None = None
+    beats: int | None = None
+    next_symbol: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Continuation(Message):
+    """What might be played next and when, in answer to the control `imagine`."""
+
+    kind: ClassVar[str] = "continuation"
+    symbols: list[str]
+    times: list[float]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -155,6 +178,6 @@ class Mark(Message):
 
 
 KINDS: dict[str, type[Message]] = {
-    kind.kind: kind for kind in (Event, Guess, Colour, Labels, Chunk, Word, HeardNote, Mark)
+    kind.kind: kind for kind in (Event, Guess, Colour, HeardBeat, Continuation, Labels, Chunk, Word, HeardNote, Mark)
 }
 _FIELDS = {name: [field.name for field in fields(kind)] for name, kind in KINDS.items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 from forehear.adapters.key.finder import KeyFinder
 from forehear.config.preset import Preset, load_preset, stated_mode
 from forehear.config.settings import PredictorSettings, Settings
+from forehear.engine.imagining import Continuation, imagine
 from forehear.engine.memory import Memory
 from forehear.engine.online import KeyHearer, OnlinePredictor
 from forehear.engine.scored import Prediction
@@ -125,6 +126,13 @@ class Predictor(OnlinePredictor):
         """The probability of every symbol coming next, at this time if one is given."""
         probabilities: Floats = self.distribution(_timing(t, bar))
         return dict(zip(NAMES[self.mode], probabilities.tolist(), strict=True))
+
+    def imagine(self, steps: int, temperature: float = 1.0, seed: int | None = None) -> Continuation:
+        """A way in which the next `steps` events might go, each at its likeliest time. Nothing is learned from it.
+
+        At a `temperature` of 0 each is the likeliest, at 1 they are drawn as predicted, and above that more freely.
+        """
+        return imagine(self, steps, temperature, seed)
 
     def _index(self, symbol: str | int) -> int:
         if isinstance(symbol, str):

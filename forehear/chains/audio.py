@@ -11,9 +11,13 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
-    """The adapters from `Audio` to `Chord` or, in melody mode, to `Note`."""
+    """The adapters from `Audio` to `Beat`, and to `Chord` or, in melody mode, to `Note`."""
     if mode == "melody":
-        return [Resample(), Solo(models.model("solo"), settings.transcriber)]
+        return [
+            Resample(),
+            Solo(models.model("solo"), settings.transcriber),
+            midi.beat_tracker(settings, transcribed=True),
+        ]
     return [*to_keys(settings, stream), *midi.from_notes(settings, mode, transcribed=True)]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from forehear import models
+from forehear.adapters.beat.tracker import BeatTracker
 from forehear.adapters.chords.colour import Colour
 from forehear.adapters.chords.labeller import LABELLER_VERSION, Labeller, untrained
 from forehear.adapters.chords.perceptron import Perceptron
@@ -22,14 +23,15 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
-    """The adapters from `Midi` to `Chord` or, in melody mode, to `Note`."""
+    """The adapters from `Midi` to `Beat`, and to `Chord` or, in melody mode, to `Note`."""
     return [Keyboard(settings.midi), *from_notes(settings, mode)]
 
 
 def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> list[Stage]:
     """Stages that take `KeyDown`, `KeyUp` and `Sound`. Notes that are `transcribed` come late and may be wrong."""
+    tracker = beat_tracker(settings, transcribed=transcribed)
     if mode == "melody":
-        return [LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
+        return [tracker, LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
     model = models.model("chord-network")
     chords = Recogniser(
         Labeller(model, load_labeller(settings.chords.labeller) if settings.chords.labeller else None),
@@ -38,7 +40,13 @@ def from_notes(settings: Settings, mode: Mode, *, transcribed: bool = False) -> 
         # A chord must have ended by the time that a silence is marked.
         longest_rest=min(LONGEST_REST, 0.75 * settings.predictor.silence_after),
     )
-    return [Strikes(transcribed=transcribed, afresh=settings.predictor.piece_after), chords, Metre(settings.metre)]
+    strikes = Strikes(transcribed=transcribed, afresh=settings.predictor.piece_after)
+    return [tracker, strikes, chords, Metre(settings.metre)]
+
+
+def beat_tracker(settings: Settings, *, transcribed: bool) -> BeatTracker:
+    """The stage that adds a `Beat` to keys, drums or the notes of a line."""
+    return BeatTracker(models.model("beat"), settings.metre, transcribed=transcribed)
 
 
 def load_labeller(path: Path) -> tuple[Perceptron, Model]:

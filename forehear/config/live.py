@@ -86,8 +86,8 @@ class Pedal(Section):
     cc: int | None = Field(None, ge=0, le=119)
     note: int | None = Field(None, ge=0, le=127)
     channel: int | None = Field(None, ge=1, le=16)
-    action: Literal["piece", "learn", "style", "metre", "downbeat", "marker"]
-    value: str | bool | None = None
+    action: Literal["piece", "learn", "style", "metre", "downbeat", "tap", "imagine", "marker"]
+    value: str | bool | int | None = None
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:

@@ -1,19 +1,21 @@
 """A style following one stream of events: score, learn, look ahead."""
 
 import math
+from copy import copy, deepcopy
 from typing import Protocol
 
 import numpy as np
 
 from forehear.engine import memory
 from forehear.engine.idyom.combine import BOTH, LTM
+from forehear.engine.intervals import Intervals
 from forehear.engine.memory import COLUMNS, Memory, check_events
 from forehear.engine.mixer.lag_memory import WINDOW
 from forehear.engine.rank import Rank
 from forehear.engine.scored import Prediction
 from forehear.engine.style import Style
 from forehear.engine.timing import UNTIMED, Timing
-from forehear.engine.viewpoints.context import FIELDS, Rows, fill_contexts
+from forehear.engine.viewpoints.context import FIELDS, ROW, Rows, fill_contexts
 from forehear.errors import InputError, UnusableMemory
 from forehear.jit import Floats, Ints, f32, fixed, lean_kernel
 from forehear.nn.fastmath import exp2
@@ -68,6 +70,12 @@ class _Track:
         self.system.begin_piece()
         self.opening = True
 
+    def fork(self, room: int) -> "_Track":
+        fork = copy(self)
+        fork.system, fork.rows = self.system.fork(room), Rows.over(self.rows.named.view(np.uint8).copy().view(ROW))
+        fork._weights = fork.rows.named["weight"]
+        return fork
+
     def place(self, timing: Timing) -> None:
         self._event[0] = (self.opening, 0, *timing, 1)
         _fill_contexts(self.vocabulary, self.rows, self.n, self._event)
@@ -97,7 +105,7 @@ class OnlinePredictor:
         self._reads_onsets = style.vocabulary.timed or style.preset.ppm.decay is not None
         self._best, self._odds = np.zeros(LIKELIEST, np.int64), np.zeros(LIKELIEST)
         self._log, self._logged, self._broken = np.zeros((2 * budget, len(COLUMNS))), 0, True
-        self._rank = Rank()
+        self._rank, self._intervals = Rank(), Intervals(self.mode)
         self._heard_key: Key | None = None
         self._remembered = 0  # of the logged events
         self._last = self._ahead = UNTIMED
@@ -109,6 +117,20 @@ class OnlinePredictor:
             track.begin_piece()
         self._last = self._ahead = UNTIMED
         self._expected, self._broken, self._heard_key = None, True, None
+        self._intervals = Intervals(self.mode)
+
+    @property
+    def coming(self) -> Timing:
+        """The likeliest timing of the next event."""
+        return self._ahead._replace(onset=self._intervals.next_t or UNTIMED.onset)
+
+    def fork(self, room: int) -> "OnlinePredictor":
+        """A predictor that goes on from here for up to `room` events, and leaves this one's memories as they are."""
+        fork = copy(self)
+        fork._track, fork._rhythm, fork._rank = self._track.fork(room), None, Rank()
+        fork._intervals, fork._best, fork._odds = deepcopy((self._intervals, self._best, self._odds))
+        fork.learning, fork._distribution, fork._expected = False, False, None
+        return fork
 
     def warm(self) -> None:
         """Compile or load every kernel that scoring may call."""
@@ -140,6 +162,7 @@ class OnlinePredictor:
         entropy, expected = self._entropy, self._likeliest()
         stm, ltm, surprise = self._surprises(symbol, doubt)
         before, timing_surprise = self._last, self._hear(symbol, timing, weight, scoring=True)
+        interval_surprise = self._intervals.step(symbol, timing.onset)
         self._heard_key = key
         self._ahead = self._in_heard_key(timing.following(before))
         self._expect(self._ahead)
@@ -156,7 +179,8 @@ class OnlinePredictor:
             rank=self._rank.step(surprise, level),
             expected=expected,
             key=key or (Key(int(timing.tonic), bool(timing.minor)) if timing.tonic >= 0 else None),
-            timing_surprise=timing_surprise,
+            timing_surprise=interval_surprise if self.mode == "chords" else timing_surprise,
+            next_t=None if self.mode == "speech" else self._intervals.next_t,
             distribution=self.distribution().tolist() if self._distribution else None,
         )
 

@@ -21,6 +21,7 @@ class Prediction:
     expected: list[tuple[str, float]]
     key: Key | None  # once this event is heard
     timing_surprise: float | None = None
+    next_t: float | None = None  # when the next event is likeliest to begin
     distribution: list[float] | None = None
 
 

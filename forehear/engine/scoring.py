@@ -45,6 +45,11 @@ class Scoring(Stage):
         self._owed: list[tuple[float, What]] = []  # marks that a silence would bring, with their waits, soonest first
 
     @property
+    def predictor(self) -> OnlinePredictor:
+        """For stages that only read it."""
+        return self._predictor
+
+    @property
     def learning(self) -> bool:
         """Whether the long-term memory is taking in events."""
         return self._predictor.learning

@@ -38,6 +38,9 @@ class System(Protocol):
     def hear(self, rows: Rows, n: int, lasting: bool) -> None:
         """Learn row `n`; in the long-term memory only if `lasting`."""
 
+    def fork(self, room: int) -> "System":
+        """One that goes on from here for up to `room` events, none lasting, and leaves this one as it is."""
+
     def adopt(self, learned: Any) -> None:
         """Go on with what another style learned, keeping what was learned live. The two must share memories."""
 

@@ -6,15 +6,10 @@ from forehear.config.settings import Settings
 from forehear.errors import InputError
 from forehear.signals import Bar, Control, Midi
 from tests.support.playing import chord, events, in_order, names, note
+from tests.support.pulses import CONTINUE, START, STOP, ticks
 from tests.support.stages import check_signals
 
 C, F, G = (48, 64, 67, 72), (53, 65, 69, 72), (43, 62, 67, 71)
-START, CONTINUE, STOP = b"\xfa", b"\xfb", b"\xfc"
-
-
-def ticks(first, last):
-    """At 120 beats a minute."""
-    return [Midi(first + n / 48, b"\xf8") for n in range(round((last - first) * 48))]
 
 
 def clock(last):

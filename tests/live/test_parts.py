@@ -117,7 +117,7 @@ def test_any_control_or_symbol_is_understood_or_refused(given_values, payload):
             action, value = attempt()
         except InputError:
             continue
-        assert action in ("piece", "learn", "style", "metre", "downbeat", "marker")
+        assert action in ("piece", "learn", "style", "metre", "downbeat", "tap", "imagine", "marker")
         assert action != "style" or value in ("a", None)
     for mode in ("chords", "melody", "speech"):
         try:

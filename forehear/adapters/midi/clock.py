@@ -30,14 +30,24 @@ class Clock:
         self._song: int | None = None  # the song position of the next tick
         self._origin = 0  # the song position of some bar line
         self._located = self._downbeat = self._stopped = False
-        self._started = -math.inf
+        self.started = -math.inf  # the time of the latest start or continue
         self._bar = 0
         self._ticks: deque[Place] = deque(maxlen=512)
+
+    @property
+    def running(self) -> bool:
+        """Whether the next tick will have a place in the song."""
+        return not self._stopped and (self._song is not None or self._downbeat)
+
+    @property
+    def position(self) -> int | None:
+        """Of the tick just taken, in ticks since some bar line; None if it has no place in the song."""
+        return None if self._stopped or self._song is None else self._song - 1 - self._origin
 
     def restate(self, signature: Signature | None) -> None:
         """A new metre counts from the latest bar line."""
         if self.signature and self._song is not None:
-            self._origin = self._song - (self._song - self._origin) % self._length(self.signature)
+            self._origin = self._song - (self._song - self._origin) % self.length(self.signature)
         self.signature = signature
 
     def downbeat(self) -> None:
@@ -52,7 +62,7 @@ class Clock:
     def transport(self, t: float, data: bytes) -> None:
         """Take a start, stop, continue or song position message."""
         if data[0] in (START, CONTINUE):
-            self._started = t
+            self.started = t
         if data[0] == START:
             self._song, self._origin, self._located, self._stopped = 0, 0, True, False
         elif data[0] == SONG_POSITION and len(data) == 3:
@@ -81,7 +91,7 @@ class Clock:
         if self.signature is None:
             return None
         ticks = self._ticks
-        coming = self._started
+        coming = self.started
         if ticks and ticks[-1].t >= coming:
             coming = ticks[-1].t + (min(ticks[-1].t - ticks[-2].t, LOST) if len(ticks) > 1 else LOST)
         best = None if self._stopped else self._next(coming)
@@ -94,10 +104,11 @@ class Clock:
     def _next(self, t: float) -> Place | None:
         if self.signature is None or (self._song is None and not self._downbeat):
             return None
-        length = self._length(self.signature)
+        length = self.length(self.signature)
         place = 0 if self._downbeat or self._song is None else (self._song - self._origin) % length
         return Place(t, self._bar + (place == 0), place, length)
 
     @staticmethod
-    def _length(signature: Signature) -> int:
+    def length(signature: Signature) -> int:
+        """The ticks in a bar."""
         return signature.beats * 4 * QUARTER // signature.unit

@@ -1,13 +1,14 @@
-"""Places in the bar, from MIDI clock and a stated metre."""
+"""Places in the bar, and beats, from MIDI clock and a stated metre."""
 
 import math
 from dataclasses import replace
 from typing import Any
 
 from forehear.adapters.midi.clock import QUARTER, QUAVER, SEMIQUAVER, TRIPLET, Clock, Place
+from forehear.adapters.midi.metronome import Metronome
 from forehear.config.playing import MetreSettings, parse_signature
 from forehear.music.midi import STOP
-from forehear.signals import Bar, Chord, Control, Midi, Note, Recolouring, Release, Sound, Tick
+from forehear.signals import Bar, Beat, Chord, Control, Midi, Note, Recolouring, Release, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 
 PUSHED = 10  # ticks: a swung quaver or a semiquaver ahead of the bar line, but not a whole quaver
@@ -17,11 +18,12 @@ class Metre(Stage):
     """Gives events their place in the bar, and repeats a chord that sounds on over a bar line.
 
     A repeat waits for notes that may yet become a chord, so that it never doubles one that was played a little late.
-    The stage acts only on ticks, so with no clock it does nothing.
+    The stage acts only on ticks, so with no clock it does nothing. A running clock's beats replace the tracker's.
     """
 
     def __init__(self, settings: MetreSettings) -> None:
         self._clock = Clock(parse_signature(settings.signature) if settings.signature else None)
+        self._metronome = Metronome(self._clock)
         self._chord: Chord | None = None  # the played chord that is in force
         self._filled = 0  # the last bar that has had a chord
         self._line: Place | None = None  # the bar line at which a repeat may be owed
@@ -32,7 +34,10 @@ class Metre(Stage):
     def feed(self, item: Any) -> Items:
         kind = type(item)
         if kind is Tick:
-            return self._tick(item.t, item.undecided)
+            repeats, beat = self._tick(item.t, item.undecided), self._metronome.tick(item.t)
+            return (*repeats, beat) if beat else repeats
+        if kind is Beat:
+            return () if self._metronome.overrides(item) else (item,)
         if kind is Midi:
             self._clock.transport(item.t, item.data)
             self._line = None if item.data[0] == STOP else self._line

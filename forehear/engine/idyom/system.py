@@ -1,6 +1,7 @@
 """The published systems on a stream: their memories are exact up to a budget, and then the oldest part goes."""
 
 from collections.abc import Sequence
+from copy import copy, deepcopy
 
 import numpy as np
 
@@ -64,6 +65,19 @@ class _Generations:
             kernels.begin_piece(self._standby)
 
 
+class _Fork(_Generations):
+    """A copy of the active memories, which needs no standby because it is soon thrown away."""
+
+    def __init__(self, source: _Generations, room: int) -> None:
+        self.design, self.work, (short, long) = source.design, source.work, source.active.pools
+        pools = short.with_room(room), long.with_room(0)
+        self.active = Memories(pools, deepcopy(source.active.trace), source.active.tallies.copy())
+
+    def hear(self, rows: Rows, n: int, lasting: bool) -> None:
+        for side in STM, LTM:
+            kernels.hear(self.design, self.active, side, side == STM, rows, n, n + 1)
+
+
 class WeightedSystem:
     """Attributes that are predicted separately are multiplied together, and the product is normalised."""
 
@@ -86,6 +100,11 @@ class WeightedSystem:
     def hear(self, rows: Rows, n: int, lasting: bool) -> None:
         for target in self._targets:
             target.hear(rows, n, lasting and self._plus)
+
+    def fork(self, room: int) -> "WeightedSystem":
+        fork = copy(self)
+        fork._targets = [_Fork(target, room) for target in self._targets]
+        return fork
 
     def adopt(self, learned: Floats) -> None:
         """Such a style shares memories with itself alone, so nothing changes."""

@@ -1,5 +1,6 @@
 """The default predictor: memories give features, and the mixer weighs them."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,13 @@ class MixedSystem:
 
     def adopt(self, learned: Mixer) -> None:
         self._mixer, self._generations = learned, (learned.table, *self._generations[1:])
+
+    def fork(self, room: int) -> "MixedSystem":
+        fork, (first, second) = copy(self), self._piece_memory.pools
+        pools, heard = (first.with_room(room), second.with_room(room)), self._piece_memory.heard.copy()
+        fork._piece_memory = self._piece_memory._replace(pools=pools, heard=heard)
+        fork._lags, fork._activity = self._lags.copy(), Activity.of(self._inputs)
+        return fork
 
     def begin_piece(self) -> None:
         self._piece += 1

@@ -61,6 +61,7 @@ def event_message(scored: Scored, stream: str, chunk_start: bool, echo: Return |
         next=said.next,
         next_entropy=said.next_entropy,
         timing_surprise=said.timing_surprise,
+        next_t=said.next_t,
         distribution=said.distribution,
         key=said.key and naming.key_name(said.key),
         **own,

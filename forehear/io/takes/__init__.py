@@ -89,7 +89,7 @@ def _signal(line: dict[str, Any], copies: dict[str, str]) -> Signal:
         return Midi(line["t"], bytes(iter(line["midi"])))
     if "control" in line:
         action, value = line["control"], line["value"]
-        if action not in get_args(Action) or not isinstance(value, str | bool | None):
+        if action not in get_args(Action) or not isinstance(value, str | int | None):
             raise ValueError(action)
         return Control(line["t"], action, copies.get(str(value), value) if action == "style" else value)
     fields = {name: line[name] for name in _FIELDS if name in line}

@@ -11,7 +11,7 @@ from forehear.io.formats.written import spelling_of, symbol_of
 from forehear.io.net import mqtt
 from forehear.modes import MODES
 from forehear.music.midi import CHANNEL, CONTROLLER, KIND, NOTE_OFF, NOTE_ON, PEDAL_DOWN
-from forehear.signals import Action, Chord, Heard
+from forehear.signals import MOST_IMAGINED, Action, Chord, Heard
 from forehear.symbols import Mode
 
 LONGEST_PAYLOAD = 4096  # bytes
@@ -24,7 +24,7 @@ class Request(NamedTuple):
     """A control before it has a time. With no value, `learn` flips and `style` goes on to the next."""
 
     action: Action
-    value: str | bool | None = None
+    value: str | bool | int | None = None
 
 
 def words(payload: bytes, *fields: str) -> list[Any]:
@@ -61,6 +61,10 @@ def request(values: Sequence[Any], styles: Sequence[str]) -> Request:
             return Request("piece")
         case "downbeat":
             return Request("downbeat")
+        case "tap":
+            return Request("tap")
+        case "imagine" if re.fullmatch("[0-9]{1,4}", value) and 1 <= int(value) <= MOST_IMAGINED:
+            return Request("imagine", int(value))
         case "learn" if not value or value.lower() in _SWITCH:
             return Request("learn", _SWITCH.get(value.lower()))
         case "style" if not value or value in styles:
@@ -75,9 +79,11 @@ def request(values: Sequence[Any], styles: Sequence[str]) -> Request:
             raise InputError("learn takes on or off")
         case "style":
             raise InputError(f"style takes one of those named at start: {', '.join(styles)}")
+        case "imagine":
+            raise InputError(f"imagine takes a number of events from 1 to {MOST_IMAGINED}")
         case "marker":
             raise InputError(f"a marker has at most {LONGEST_MARKER} characters")
-    raise InputError("a control is piece, learn, style, metre, downbeat or marker")
+    raise InputError("a control is piece, learn, style, metre, downbeat, tap, imagine or marker")
 
 
 def symbol(values: Sequence[Any], mode: Mode, t: float) -> Heard | None:

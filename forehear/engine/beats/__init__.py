@@ -1,0 +1,1 @@
+"""Beats as messages, and the chord that is expected on the next."""
