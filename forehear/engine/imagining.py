@@ -79,12 +79,12 @@ class Imagining(Stage):
         drawn, self._drawn, self.deadline = [*self._drawn, *self._coming], [], math.inf
         if not drawn:
             return ()
-        symbols, times = map(list, zip(*drawn, strict=True))
+        overdue = max(time - drawn[0][1], 0.0)  # what is imagined does not begin in the past
+        symbols, times = [symbol for symbol, _ in drawn], [t + overdue for _, t in drawn]
         return (messages.Continuation(stream=self._stream, t=self._asked, t_known=time, symbols=symbols, times=times),)
 
     def _begin(self, t: float, steps: Any) -> None:
-        """An event that is overdue, or the first of a piece, comes when the answer does."""
         _check_steps(steps, MOST_IMAGINED)
-        first = max(self._predictor.coming.onset, t + (steps + 1) * PAUSE)
+        first = onset if (onset := self._predictor.coming.onset) >= 0 else t
         self._coming, self._drawn = _drawn(self._predictor.fork(steps), steps, 1.0, self._requests, first), []
         self._asked, self._requests, self.deadline = t, self._requests + 1, t + PAUSE

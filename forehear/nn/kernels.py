@@ -14,7 +14,7 @@ from forehear.nn import lanes
 from forehear.nn.lanes import NARROW, WIDTH, maximum, minimum, store
 from forehear.nn.lanes import load_narrow as load
 
-DENSE_ROW, DENSE_ROWS, GATHER, ADD, LSTM, GRU, POOL, SMOOTH, ACROSS = range(9)
+HALF_ROW, DENSE_ROW, DENSE_ROWS, GATHER, ADD, LSTM, GRU, POOL, SMOOTH, ACROSS = range(10)
 TILE = 6  # rows that share each load of a weight: the most whose sums fit in the registers of every processor
 
 # A value as it was `lag` frames ago. `stride` is from one row to the next, and 0 where one row stands for them all.
@@ -28,12 +28,13 @@ _u = np.uint64  # an unsigned index needs no test for counting from the end
 
 @inner_kernel
 def _dense_row(op: Records, views: Records, weights: Floats, values: Floats) -> None:
-    out, weight = views[op.first], op.weights // WIDTH
+    half = op.kind == HALF_ROW
+    out, weight = views[op.first], op.weights // WIDTH * (1 + half)
     for panel in range((out.width + WIDTH - 1) // WIDTH):
         total = lanes.load(weights, op.bias // WIDTH + panel)
         for number in range(op.first + 1, op.last):
             for at in range(views[number].at, views[number].at + views[number].width):
-                total += values[_u(at)] * lanes.load(weights, weight)
+                total += values[_u(at)] * (lanes.load_half(weights, weight) if half else lanes.load(weights, weight))
                 weight += 1
         lanes.store(values, out.at // WIDTH + panel, maximum(total, op.floor))
 
@@ -165,7 +166,7 @@ def run(
             values[_u(views[0].at + n)] = frames[frame, n]
         for number in range(len(program)):
             op = program[number]
-            if op.kind == DENSE_ROW:
+            if op.kind <= DENSE_ROW:
                 _dense_row(op, views, weights, values)
             elif op.kind == DENSE_ROWS:
                 _dense_rows(op, views, weights, values)

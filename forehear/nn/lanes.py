@@ -44,6 +44,15 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(_address(context, builder, signature, args, signature.return_type), align=4)
 
 
+def _load_half(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """From bfloat16, which is the upper half of a float32 and so needs no instruction that a processor may lack."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    halves, words = (ir.VectorType(ir.IntType(bits), WIDTH) for bits in (16, 32))
+    loaded = builder.load(builder.gep(builder.bitcast(data, halves.as_pointer()), [args[1]]), align=2)
+    widened = builder.shl(builder.zext(loaded, words), ir.Constant(words, [16] * WIDTH))
+    return builder.bitcast(widened, context.get_value_type(signature.return_type))
+
+
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[2], _address(context, builder, signature, args, signature.args[2]), align=4)
     return context.get_dummy_value()
@@ -114,11 +123,11 @@ def _floats(array: Any) -> bool:
 Operation = Callable[..., Any]
 
 
-def _loader(width: int) -> Operation:
-    return intrinsic(lambda _, array, n: (_Lanes(width)(array, types.int64), _load) if _floats(array) else None)
+def _loader(width: int, lower: Operation = _load) -> Operation:
+    return intrinsic(lambda _, array, n: (_Lanes(width)(array, types.int64), lower) if _floats(array) else None)
 
 
-load, load_narrow = _loader(WIDTH), _loader(NARROW)
+load, load_narrow, load_half = _loader(WIDTH), _loader(NARROW), _loader(WIDTH, _load_half)
 zeros: Operation = intrinsic(lambda _: (_Lanes(WIDTH)(), _zeros))
 zeros_narrow: Operation = intrinsic(lambda _: (_Lanes(NARROW)(), _zeros))
 store: Operation = intrinsic(

@@ -105,7 +105,10 @@ class Model:
     def _dense(
         self, name: str, rows: int, inputs: Sequence[Lagged], weight: Floats, bias: Floats, floor: float = -np.inf
     ) -> None:
-        """The weights are stored in panels as wide as the kernel's sums."""
+        """The weights are stored in panels as wide as the kernel's sums.
+
+        A layer of one row waits for memory and not for arithmetic, so it keeps them as bfloat16 if that loses nothing.
+        """
         width = weight.shape[1]
         self._shapes[name] = rows, width
         biases = np.zeros(_padded(rows, width), np.float32)
@@ -113,6 +116,8 @@ class Model:
         biases[:rows, :width], weights[:, :width] = bias, weight
         kind, panel = (kernels.DENSE_ROW, WIDTH) if rows == 1 else (kernels.DENSE_ROWS, NARROW)
         panels = weights.reshape(len(weights), -1, panel).swapaxes(0, 1)
+        if rows == 1 and not (weights.view(np.uint32) << 16).any():
+            kind, panels = kernels.HALF_ROW, (panels.view(np.uint32) >> 16).astype(np.uint16).ravel().view(np.float32)
         self._emit(kind, name, inputs, self._keep(panels), self._keep(biases), floor)
 
     def _keep(self, array: Floats) -> int:

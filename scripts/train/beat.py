@@ -100,5 +100,6 @@ def train(job: Job) -> None:
     graph, shelves = design(), mixture.shelves(job.data, job.count(MOVEMENTS))
     for run, (steps, rate) in enumerate(RUNS):
         learn(graph, shelves, job.count(steps), rate, job.work / f"beat-{run}.checkpoint")
+    graph.halve()
     arrays, facts = graph.exported()
     stored.save(job.weights("beat"), "beat", *beat_judge.train(job, (arrays, facts | {"grid": GRID}), shelves))

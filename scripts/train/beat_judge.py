@@ -19,7 +19,8 @@ from scripts.train.graph import Graph
 from scripts.train.job import Job
 from scripts.train.loop import fit
 
-ROUNDS, PIECES, STEPS = 2, 1500, 2500
+ROUNDS, PIECES, STEPS = 2, 1200, 2500
+FREE = 0.05  # a further share of pieces in free time, from which it learns when there is no beat to be sure of
 WITHIN = 0.07  # seconds from a true beat
 
 
@@ -61,15 +62,14 @@ def train(job: Job, network: tuple[dict, dict], shelves: dict) -> tuple[dict, di
     for _ in range(ROUNDS):
         model, rows = Model(*joined(network, graph)), []
         for _ in range(job.count(PIECES)):
-            piece = mixture.draw(rng, shelves)
+            piece = mixture.draw(rng, shelves, "free" if rng.random() < FREE else None)
             first = piece.events()[0, 0]
-            piece = piece.warped(
-                lambda t, first=first: t - first + FIRST
-            )  # so that the tracker's times are the piece's
+            piece = piece.warped(lambda t, first=first: t - first + FIRST)  # into the tracker's own times
             tracker, signals = BeatTracker(model, MetreSettings(), transcribed=piece.late), piece.signals()
             tracker._judge = Watched(Model(model.arrays, model.facts["judge"]), piece, rows)
             list(through([tracker], signals, signals[-1].t_known))
         _learn(graph, torch.tensor(np.array(rows, np.float32)), job.count(STEPS))
+    graph.halve()
     return joined(network, graph)
 
 

@@ -126,6 +126,12 @@ class Graph(nn.Module):
             self.tables[layer["name"]][None], layer["rows"], mode="linear", align_corners=True
         )[0].T
 
+    def halve(self) -> None:
+        """Round the matrices to bfloat16, in which the product then keeps and reads half as many bytes."""
+        for name, parameter in self.parts.named_parameters():
+            if "weight" in name:
+                parameter.data = parameter.data.bfloat16().float()
+
     def exported(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The arrays and facts of a model file, without the layers that only training reads."""
         needed, tensors = {value.name for value in self.outputs}, {}

@@ -105,4 +105,5 @@ def train(job: Job) -> None:
     graph = design()
     untrained = graph.model()
     learn(graph, [example(untrained, played, scored(played)) for played in performances(job)], job.count(STEPS))
+    graph.halve()
     graph.save(job.weights("next-chord"), "next-chord")

@@ -216,6 +216,7 @@ def test_a_sung_line_gives_the_beat():
 def rubato():
     times = 1 + np.cumsum(np.random.default_rng(1).lognormal(np.log(0.55), 0.08, 40)).round(3)
     asked = [Control(5.2, "downbeat"), Control(8, "metre", "3/4"), *taps(grid(0.5, 2, 11)), Control(16, "piece")]
+    asked.append(Control(20, "metre"))  # or it would outlast a reset
     return piano(times) + controller(3, 64, 127) + controller(7, 64, 0), asked
 
 

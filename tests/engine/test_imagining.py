@@ -7,7 +7,7 @@ from forehear import InputError, Listener, Predictor
 from forehear.config.preset import load_preset
 from forehear.io import takes
 from forehear.live.inputs import controls
-from forehear.messages import Continuation
+from forehear.messages import Continuation, Message
 from forehear.offline.corpus import Corpus
 from forehear.offline.training.style import train
 from forehear.signals import Control
@@ -74,7 +74,7 @@ PLAYING = [message for n in range(16) for message in chord(HARMONIES[n % 4], 1 +
 
 
 def told(*asked):
-    messages = run(Listener().stages, in_order(PLAYING, asked), 30)
+    messages = [item for item in run(Listener().stages, in_order(PLAYING, asked), 30) if isinstance(item, Message)]
     own = [message for message in messages if type(message) is Continuation]
     return own, [message for message in messages if message not in own]
 

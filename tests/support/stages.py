@@ -48,7 +48,7 @@ def flat(value):
         return sorted(value)
     if isinstance(value, dict | list | tuple | np.ndarray):
         return [part for each in (value.values() if isinstance(value, dict) else value) for part in flat(each)]
-    return [value]
+    return sorted(value) if isinstance(value, frozenset) else [value]
 
 
 def check_shifting(make, signals, end, whole):

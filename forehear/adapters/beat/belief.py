@@ -5,16 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from forehear.adapters.beat import features
+from forehear.adapters.beat import features, lags
 from forehear.adapters.beat import filter as bar
 from forehear.adapters.beat.filter import DUPLE, HALF, ON_BEAT, PHASES, SUM, VERDICTS
 from forehear.adapters.beat.reading import TEMPI, Reading, read, worths
 from forehear.jit import Floats
 from forehear.nn.network import Model, Network
 
-LOYALTY = 1.25, 6.0  # another tempo, or another phase, must be worth so many times more before it is followed
-KINSHIP = 0.8
-SETTLING = 1.5  # seconds over which the chances of the tempi are averaged
+LOYALTY = 1.15, 2.5  # another tempo, or another phase, must be worth so many times more before it is followed
+KINSHIP = 0.4  # how far a tempo is credited with the chances of its multiples; see `reading`
+SETTLING = 0.6  # seconds over which the chances of the tempi are averaged
 TAPPED_TIME, TAPPED_TEMPO = 0.03, 0.08  # how far a tap may be out, in seconds, and a tapped tempo, in octaves
 TAPPED_LEVEL = 0.4  # octaves; after taps, the tempo can only move by less than this from one beat to the next
 
@@ -66,6 +66,12 @@ class Belief:
         before, after = self._state, self._other
         self._scale = bar.advance(self._grid, verdicts, t - self.t, self._scale, before, after, self._scratch)
         self._state, self._other, self.t, self.onsets = after, before, t, self.onsets + 1
+
+    @property
+    def accent(self) -> float:
+        """How far the latest onset has a bass note or a bass drum, and the loudness and the weight of a downbeat."""
+        strengths = self._memory[1][(self.onsets - 1) % lags.REMEMBERED]["strengths"]
+        return float(strengths[lags.BASS] + strengths[lags.ACCENT])
 
     def place(self, t: float, period: float | None, chances: list[float]) -> None:
         """Believe that a beat is at `t`, with these chances of being each of the filter's."""

@@ -12,9 +12,10 @@ from forehear.adapters.beat.reading import Reading
 from forehear.config.playing import MetreSettings, parse_signature
 from forehear.nn.network import Model
 from forehear.signals import Beat, Control, Drum, KeyDown, KeyUp, Note, Release
-from forehear.stage import Items, Stage
+from forehear.stage import INSTANT, Items, Stage
 
 # Seconds.
+USUAL = 0.5  # to a beat, where nothing says otherwise
 NEAR = 0.06  # an onset this near to a beat is on it
 REST = 4.0, 8.0  # beats go on without notes for `REST_BEATS`, within these bounds
 AFRESH = 10.0  # after this long without a note, what came before is no guide
@@ -22,9 +23,9 @@ TAPS = 0.15, 2.6  # taps that come sooner are a switch that bounces, and later o
 GRAIN = 2.0**-20  # times are rounded to this, so that float32 rounds them alike whenever the music began
 # Beats.
 REST_BEATS = 8
-SOONEST = 0.6  # after the beat before
+SOONEST = 0.5  # after the beat before
 SLACK = 0.3  # a beat that is found this much too late is still announced, as if it had come later
-PATIENCE = 0.2  # a beat that seems to be held back is waited for
+PATIENCE = 0.3  # a beat that seems to be held back is waited for
 
 OVERDUE = 0.3  # the chance that it is held back, over which it is waited for
 FEWEST_ONSETS = 3
@@ -44,6 +45,7 @@ class BeatTracker(Stage):
         self._belief, self._bars = Belief(model, transcribed=transcribed), Bars()
         self._judge = Judge(Model(model.arrays, model.facts["judge"]), transcribed=transcribed)
         self._state_metre(settings.signature)
+        self._told = -math.inf  # the stream time of the latest beat, which outlasts a new piece
         self._forget(-math.inf)
 
     def _forget(self, start: float) -> None:
@@ -56,7 +58,7 @@ class BeatTracker(Stage):
         self._line: int | None = None  # the pitch of the `Note` that sounds
         self._reading: Reading | None = None
         self._chances = [1 / bar.SUM] * bar.SUM
-        self._last, self._period = -math.inf, 0.5  # of the beat last announced
+        self._last = -math.inf  # the beat last announced
         self._coming, self._expected, self._waited = 0, 0.0, False  # in beats from the reading's, and its time
         self._taps: list[float] = []
         self._tapped = False
@@ -129,6 +131,8 @@ class BeatTracker(Stage):
         if self._belief.onsets < FEWEST_ONSETS and not self._tapped:
             return ()
         reading = self._read()
+        if self._bars.counted:
+            self._bars.accent(self._belief.t, reading.period, self._belief.accent)
         passed = max(self._last + SOONEST * reading.period, now - Beat.LATEST - SLACK * reading.period)
         self._expect(math.ceil((passed - self._belief.t) / reading.period + reading.phase))
         if self._expected <= now or self._expected - self._belief.t < NEAR:
@@ -136,7 +140,7 @@ class BeatTracker(Stage):
         return ()
 
     def _read(self) -> Reading:
-        following = self._reading.period if self._reading else self._period
+        following = self._reading.period if self._reading else USUAL
         self._reading, self._chances = self._belief.read(following, self._expected if self._reading else None)
         return self._reading
 
@@ -170,8 +174,8 @@ class BeatTracker(Stage):
         self._expect(self._coming + 1, t + interval)
         if self._tapped:
             self._belief.hold(reading.period)
-        t += self._origin
-        return (Beat(min(t, known), known, 60 / reading.period, confidence, t + interval, number, beats, division),)
+        t = self._told = min(t + self._origin, known)
+        return (Beat(t, known, 60 / reading.period, confidence, t + interval, number, beats, division),)
 
     def _obey(self, control: Control) -> Items:
         out: Items = ()
@@ -215,12 +219,13 @@ class BeatTracker(Stage):
 
     def _place(self, now: float, known: float, period: float | None) -> Items:
         """A beat is now. With no tempo yet, it is announced with no confidence and nothing goes on from it."""
-        said = period is not None and now - self._last < min(period, self._reading.period if self._reading else 0) / 3
+        same = min(period, self._reading.period) / 3 if period and self._reading else 0.0
+        said = known - self._told < max(same, NEAR) - INSTANT
         self._belief.place(now, period, later(self._chances, self._coming - said))
         self._active = now
         if period is None:
-            self._last = now
-            return (Beat(known, known, 60 / self._period, 0.0, known + self._period),)
+            self._last, self._told = now, self._told if said else known
+            return () if said else (Beat(known, known, 60 / USUAL, 0.0, known + USUAL),)
         self._reading = None
         self._reading = self._read()._replace(period=period, phase=0.0)
         if self._tapped:
