@@ -35,7 +35,7 @@ class Trust(NamedTuple):
     pace: float  # at which the match follows
 
 
-TRUST = {"chords": Trust(2.0, 2.0, 4.0, -0.5, 0.3), "melody": Trust(1.0, 2.0, 4.0, -0.5, 0.3)}
+TRUST = {"chords": Trust(2.77, 3.24, 6.97, -0.28, 0.28), "melody": Trust(1.54, 3.36, 10.18, -0.18, 0.22)}
 USUAL = {"chords": 2.0, "melody": 0.4, "speech": 0.2}  # seconds, until an interval has been heard
 
 

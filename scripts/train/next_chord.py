@@ -26,8 +26,8 @@ from scripts.train.graph import Graph
 from scripts.train.job import Job
 from scripts.train.loop import fit
 
-STEPS, BATCH, LENGTH = 2000, 16, 64
-TEXTURES, MISHEARD = 300, 0.15  # made-up pieces; the share of all that are heard as if from sound
+STEPS, BATCH, LENGTH = 1400, 16, 64
+PIECES, TEXTURES, MISHEARD = 240, 160, 0.2  # of each real set; made up; the share that are heard as if from sound
 DELAY = 0.145  # seconds, of notes that are
 UNKNOWN = -1
 
@@ -76,7 +76,7 @@ def example(model, played: Performance, items: list) -> tuple[torch.Tensor, torc
 
 def performances(job: Job) -> Iterator[Performance]:
     rng, styles = Random(0), list(performance.STYLES)
-    pieces = [piece for name in ("pop909", "lieder") for piece in real.timed(job.data, name)[: job.count(600)]]
+    pieces = [piece for name in ("pop909", "lieder") for piece in real.timed(job.data, name)[: job.count(PIECES)]]
     pieces += [performance.compose(rng, styles[n % len(styles)], job.data) for n in range(job.count(TEXTURES))]
     return (performance.mishear(rng, piece) if rng.random() < MISHEARD else piece for piece in pieces)
 
