@@ -136,7 +136,10 @@ class Drum(Heard):
 
 @dataclass(slots=True)
 class Beat(Heard):
-    """A beat at `t`, and the next foretold at `next_t`. `confidence` is the chance that a true beat is within 70 ms."""
+    """A beat at `t`, and the next foretold at `next_t`.
+
+    `confidence` is the chance that a true beat is within 70 ms, and that another follows at about this tempo.
+    """
 
     LATEST: ClassVar[float] = 0.05  # seconds from a beat to its message
     bpm: float

@@ -21,6 +21,7 @@ from scripts.train.loop import fit
 
 ROUNDS, PIECES, STEPS = 2, 1200, 2500
 FREE = 0.05  # a further share of pieces in free time, from which it learns when there is no beat to be sure of
+GOES_ON = 0.15  # of a beat; one is sure only if another comes this near to where its tempo says
 WITHIN = 0.07  # seconds from a true beat
 
 
@@ -52,7 +53,8 @@ class Watched(judge.Judge):
         if t < self._end:
             ahead, timed = self._piece.beats - t, not self._piece.free
             nearest, following = ahead[abs(ahead).argmin()], ahead[abs(ahead - reading.period).argmin()]
-            answers = timed and abs(nearest) <= WITHIN, timed and WITHIN < nearest < 0.4 * reading.period
+            goes_on = abs(following - reading.period) <= max(GOES_ON * reading.period, WITHIN)
+            answers = timed and goes_on and abs(nearest) <= WITHIN, timed and WITHIN < nearest < 0.4 * reading.period
             self._rows.append((*self._frame[0], *answers, following if timed else 99, reading.period))
         return verdict
 

@@ -16,6 +16,7 @@ from forehear.stage import INSTANT, Items, Stage
 
 # Seconds.
 USUAL = 0.5  # to a beat, where nothing says otherwise
+TRANSCRIBED_TOGETHER = 0.035  # takes in the same frames of sound as `TOGETHER`, and ends between two
 NEAR = 0.06  # an onset this near to a beat is on it
 REST = 4.0, 8.0  # beats go on without notes for `REST_BEATS`, within these bounds
 AFRESH = 10.0  # after this long without a note, what came before is no guide
@@ -112,7 +113,7 @@ class BeatTracker(Stage):
             return
         if self._closes == math.inf:
             self._wake(item.t)
-            self._closes = item.t_known + TOGETHER
+            self._closes = item.t_known + (TRANSCRIBED_TOGETHER if self._transcribed else TOGETHER)
             self._watch()
             del self._events[3 * (MOST_EVENTS - 1) :]  # so that there is room for it
         self._add(item.t, key, max(velocity, 1))

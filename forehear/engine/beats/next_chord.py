@@ -17,8 +17,7 @@ from forehear.nn.network import Model, Network
 from forehear.signals import Beat, Chord
 from forehear.symbols import NAMES, NO_CHORD, chord_index
 
-# A change is foretold unless it is this many times less likely than none. To miss one is worse than to make one up,
-# since there are few: see the model's card.
+# A change is foretold unless none is this many times likelier: its chance is shared among several chords.
 BOLDNESS = 2.5
 LATE = 0.3  # beats; a chord that begins no later than this after a beat is that beat's
 _NAMES = NAMES["chords"]
@@ -45,6 +44,7 @@ class NextChord:
         self._limits: deque[float] = deque(maxlen=8)  # before which a chord is that of each of the latest beats
         self._scored: Scored | None = None
         self._told: Chord | None = None  # its chord, or a guess since
+        self._unheard: str | None = None  # foretold for this beat, and perhaps on its way through a transcriber
         self._names: dict[int, str] = {}  # of each triad, as it was last heard
 
     def hear(self, scored: Scored) -> None:
@@ -88,11 +88,13 @@ class NextChord:
         )
         odds = self.odds(self._frame, beat, present)
         odds[row_of(present, present)] -= math.log(BOLDNESS)
-        row = int(odds.argmax())
-        if (triad := row_of(row, -present)) == present:
-            return _NAMES[told.symbol]
+        triad, unheard, self._unheard = row_of(int(odds.argmax()), -present), self._unheard, None
+        if triad == present:
+            return unheard if unheard and told.t < beat.t - period / 2 else _NAMES[told.symbol]
         named = (name for name, _ in scored.prediction.next if _TRIAD_BY_NAME[name] == triad)
-        return next(named, None) or self._names.get(triad) or _plain(triad)
+        name = next(named, None) or self._names.get(triad) or _plain(triad)
+        self._unheard = name if self._transcribed else None
+        return name
 
     def odds(self, frame: Floats, beat: Beat, present: int) -> Floats:
         """The logarithm of each row's chance, but for a constant. Training overrides this to collect examples."""
