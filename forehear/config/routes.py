@@ -35,7 +35,9 @@ SCALES = {
     "duration_z": Scale(-3, 3),
     "t": Scale(0, 600, above=-1),
     "t_known": Scale(0, 1, relative=True),
-    "end": Scale(0, 8, relative=True),
+    **dict.fromkeys(("end", "next_t"), Scale(0, 8, relative=True)),
+    "bpm": Scale(40, 240, above=0),
+    **dict.fromkeys(("beat", "beats"), Scale(1, 12, above=0)),
     "echo": Scale(0, 120, above=0, relative=True, absent=0),
     "echo_shift": Scale(-12, 12, above=0, absent=0),
 }

@@ -3,7 +3,7 @@
 python -m scripts.measure.beat DATA            the pieces of train/ that training leaves out, and made-up ones
 python -m scripts.measure.beat DATA --check    check/timed
 
-With --sound it hears the pop songs alone, rendered by fluidsynth and transcribed.
+With --sound FONT it hears the pop songs alone, rendered by fluidsynth and transcribed.
 """
 
 import argparse
@@ -76,7 +76,7 @@ def checked(data: Path, name: str) -> list[Clip]:
     return clips
 
 
-def through_sound(clip: Clip) -> Clip:
+def through_sound(clip: Clip, font: Path) -> Clip:
     """The keys that are heard in a dry rendering of its first notes."""
     kinds = {KeyDown: "note_on", KeyUp: "note_off"}
     keys = [
@@ -85,7 +85,7 @@ def through_sound(clip: Clip) -> Clip:
     messages = [
         (key.t, mido.Message(kinds[type(key)], note=key.pitch, velocity=getattr(key, "velocity", 0))) for key in keys
     ]
-    sound = Audio(0.0, instruments.play(instruments.FOLDER / instruments.FONTS["fluid"], messages, RATE), RATE)
+    sound = Audio(0.0, instruments.play(font, messages, RATE), RATE)
     return clip._replace(signals=list(through(audio.to_keys(Settings(), "measured"), [sound], sound.end)), late=True)
 
 
@@ -129,14 +129,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--check", action="store_true")
-    parser.add_argument("--sound", action="store_true")
+    parser.add_argument("--sound", type=Path, metavar="FONT")
     args, model = parser.parse_args(), models.model("beat")
     if args.check:
         clips = {name: checked(args.data, name) for name in ("pop909", "groove", "asap", "batik", "weimar")}
     else:
         clips = kept_back(mixture.shelves(args.data, CLIPS, kept_back=True))
     if args.sound:
-        clips = {"pop909": list(map(through_sound, clips["pop909"]))}
+        clips = {"pop909": [through_sound(clip, args.sound) for clip in clips["pop909"]]}
     print(table(clips, {name: [follow(model, clip) for clip in own] for name, own in clips.items()}))
 
 

@@ -23,12 +23,14 @@ class Bars:
         self.forget()
 
     def forget(self) -> None:
+        """Begin a new piece. A stated metre stays."""
         self._beats, self._number, self._in_two = DUPLE, 0, 0.4
         self._count, self._unsure, self._told = 0, 0, False
         self._from: float | None = None  # the time of the beat that `_count` is of
         self._votes: dict[int, float] = {}
 
     def downbeat(self, t: float) -> None:
+        """Count from a bar line that a player says is at `t`."""
         self._count, self._unsure, self._told, self._from = 0, 0, True, t
 
     @property

@@ -34,12 +34,14 @@ class Belief:
         self.state_metre(None, compound=False)
 
     def forget(self) -> None:
+        """Begin a new piece. A stated metre stays."""
         self._network.reset()
         self._memory, self._state, self._scale = features.blank(), bar.blank(self._grid), 1.0
         self.t, self._read, self.onsets = 0.0, 0.0, 0
         self.hold(None)
 
     def state_metre(self, beats: int | None, *, compound: bool) -> None:
+        """Tell the network and the filter how many beats a bar has, or with None that it is unknown."""
         self._frame[0, features.STATED : features.TABLE] = features.stated(beats, compound, self._transcribed)
         self._beats = beats
         self.hold(self._held)

@@ -52,6 +52,8 @@ class Grid(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """Working space for `advance`."""
+
     weights: Floats  # (bands, VERDICTS), no longer as logarithms
     now: Floats  # (bands, SUM + 1, PHASES): the weight of each state, for this onset
     earlier: Floats  # and for the one before
@@ -82,6 +84,7 @@ def grid(bands: int, steady_steps: int, rubato_steps: int) -> Grid:
 
 
 def zeros(*shape: int) -> Floats:
+    """An array that starts on a cache line."""
     return aligned(int(np.prod(shape))).reshape(shape)
 
 
@@ -94,6 +97,7 @@ def blank(grid: Grid) -> Floats:
 
 
 def scratch(grid: Grid) -> Scratch:
+    """Of the size that this grid needs."""
     bands = len(grid.bumps)
     now, earlier = zeros(2, bands, SUM + 1, PHASES)
     return Scratch(zeros(bands, VERDICTS), now, earlier, zeros(2 * TRIPLE_RING, 1))
@@ -101,6 +105,7 @@ def scratch(grid: Grid) -> Scratch:
 
 @inner_kernel
 def weigh(verdicts: Floats, bumps: Floats, weights: Floats, now: Floats, earlier: Floats) -> None:
+    """Spread the verdicts of each band over its beats and phases."""
     for band in range(len(bumps)):
         for n in range(VERDICTS):
             weights[band, n] = exp2(min(max(verdicts[_u(band * VERDICTS + n)], f32(LEAST)), f32(MOST)))

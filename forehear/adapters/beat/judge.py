@@ -13,18 +13,23 @@ STRETCH = 0.3  # the most by which a forecast differs from the tempo, as a share
 
 
 class Verdict(NamedTuple):
+    """What is said of a beat. `confidence` is that of a `Beat`."""
+
     confidence: float
     overdue: float  # the chance that the beat is yet to come, because the player is holding it back
     interval: float  # seconds to the next
 
 
 class Judge:
+    """Keeps one stream's record of forecasts and misses."""
+
     def __init__(self, model: Model, *, transcribed: bool) -> None:
         self._network, self._transcribed = Network(model), transcribed
         self._frame = np.zeros((1, FEATURES), np.float32)
         self.forget()
 
     def forget(self) -> None:
+        """Begin a new piece."""
         self._t = self._foretold = -math.inf
         self._intervals = 0.0, 0.0, 0.0
         self._miss, self._long_miss, self._sure, self._struck = 0.5, 0.5, 0.3, 0.7
@@ -47,6 +52,7 @@ class Judge:
         return Verdict(_chance(right), _chance(overdue), period * (1 + STRETCH * _soft(longer)))
 
     def announced(self, t: float, foretold: float, onset: float, sure: float) -> None:
+        """Record a beat at `t`, which foretold the next."""
         miss = _soft(15 * abs(t - self._foretold))
         self._miss += 0.4 * (miss - self._miss)
         self._long_miss += 0.08 * (miss - self._long_miss)

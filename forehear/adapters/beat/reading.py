@@ -45,6 +45,8 @@ def worths(kinship: float) -> Floats:
 
 
 class Reading(NamedTuple):
+    """The pulse that is followed, as of the latest onset. `period` is in seconds."""
+
     period: float
     phase: float  # in beats, since the latest; from a little under 0
     level: float  # the chance of this metrical level

@@ -63,8 +63,8 @@ class Automaton(NamedTuple):
             self.cursors.copy(),
             self.used.copy(),
         )
-        larger.states[:states] = self.states[:states]
-        larger.edges[:edges] = self.edges[:edges]
+        larger.states[:states].view(np.uint8)[:] = self.states[:states].view(np.uint8)  # records copy field by field
+        larger.edges[:edges].view(np.uint8)[:] = self.edges[:edges].view(np.uint8)
         return larger
 
 
