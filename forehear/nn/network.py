@@ -115,7 +115,7 @@ class Model:
         weights = np.zeros((len(weight), biases.shape[1]), np.float32)
         biases[:rows, :width], weights[:, :width] = bias, weight
         kind, panel = (kernels.DENSE_ROW, WIDTH) if rows == 1 else (kernels.DENSE_ROWS, NARROW)
-        panels = weights.reshape(len(weights), -1, panel).swapaxes(0, 1)
+        panels: Floats = weights.reshape(len(weights), -1, panel).swapaxes(0, 1)
         if rows == 1 and not (weights.view(np.uint32) << 16).any():
             kind, panels = kernels.HALF_ROW, (panels.view(np.uint32) >> 16).astype(np.uint16).ravel().view(np.float32)
         self._emit(kind, name, inputs, self._keep(panels), self._keep(biases), floor)
