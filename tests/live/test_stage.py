@@ -40,6 +40,16 @@ def marks(heard):
     return [(mark["what"], mark.get("text")) for mark in heard.of("mark") if mark["what"] != "silence"]
 
 
+def test_imagine_is_answered_with_a_continuation(heard, listen):
+    listen().ready()
+    score(heard, RIFF)
+    heard.publish("forehear/s/control", "imagine 6")
+    wait_for(lambda: heard.of("continuation"))
+    (answer,) = heard.of("continuation")
+    assert len(answer["symbols"]) == len(answer["times"]) == 6
+    assert answer["t"] < answer["times"][0] and answer["times"] == sorted(answer["times"])
+
+
 def test_controls_and_symbols_by_mqtt_and_osc(heard, listen, forehear, tmp_path):
     (tmp_path / "own.txt").write_text("| " + " | ".join(RIFF * 8) + " |\n")
     assert forehear("train", "own.txt", "-o", "own.style").wait() == 0
