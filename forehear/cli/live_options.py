@@ -21,6 +21,7 @@ Mqtt = Annotated[
 Osc = Annotated[list[str] | None, typer.Option("--osc", metavar="HOST:PORT", help="Send OSC there. May be repeated.")]
 OscIn = Annotated[int | None, typer.Option("--osc-in", metavar="PORT", help="Take controls and symbols by OSC.")]
 MidiOut = Annotated[bool, typer.Option("--midi-out", help="Send controllers and triggers, as [midi_out] says.")]
+ClockOut = Annotated[bool, typer.Option("--clock-out", help="Send a MIDI clock that follows the playing.")]
 Record = Annotated[Path | None, typer.Option("--record", metavar="DIR", help="Keep a take in a new folder in DIR.")]
 Metre = Annotated[str | None, typer.Option("--metre", metavar="N/D", help="The metre of the MIDI clock, such as 6/8.")]
 Channels = Annotated[
@@ -63,6 +64,7 @@ class Flags:
     mqtt: Mqtt = None
     osc: Osc = None
     midi_out: MidiOut = False
+    clock_out: ClockOut = False
     share: Share = False
     no_monitor: NoMonitor = False
     quiet: Quiet = False
@@ -82,7 +84,7 @@ class Flags:
             "stream": self.stream,
             "mqtt": {"url": self.mqtt},
             "osc": {"to": self.osc or None},
-            "midi_out": {"enabled": self.midi_out or None},
+            "midi_out": {"enabled": self.midi_out or None, "clock": self.clock_out or None},
             "monitor": {"share": self.share or None},
             "live": {"monitor": False if self.no_monitor else self.share or None},
         }

@@ -75,14 +75,17 @@ class MidiOutSettings(Section):
     enabled: bool | None = None
     device: str | None = Field(default=None, min_length=1)
     channel: int = Field(default=16, ge=1, le=16)
+    clock: bool = False
+    clock_stream: str | None = None
     min_confidence: float = Field(default=0.0, ge=0, le=1)
     controllers: tuple[Controller, ...] = Field(default=(), max_length=256)
     triggers: tuple[Trigger, ...] = Field(default=(), max_length=256)
 
     @property
     def wanted(self) -> bool:
-        """Naming a device or a route is enough to turn MIDI out on."""
-        return bool(self.device or self.controllers or self.triggers) if self.enabled is None else self.enabled
+        """Naming a device, a route or the clock is enough to turn MIDI out on."""
+        named = self.device or self.controllers or self.triggers or self.clock
+        return bool(named) if self.enabled is None else self.enabled
 
     @model_validator(mode="after")
     def _one_value_to_a_controller(self) -> Self:

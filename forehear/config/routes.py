@@ -1,5 +1,6 @@
 """Routes from the numbers in messages to MIDI controllers and notes."""
 
+import math
 from dataclasses import fields
 from functools import cache
 from typing import Annotated, Any, NamedTuple, Self
@@ -105,6 +106,7 @@ class Trigger(Route):
 
     note: Byte
     above: float | None = None
+    below: float = math.inf
     velocity: int = Field(default=100, ge=1, le=127)
     length: float = Field(default=0.1, gt=0, le=60)
 

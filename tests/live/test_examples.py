@@ -5,10 +5,13 @@ import re
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 from forehear.io.net.osc_out import Receiver, packets
 from tests.live.test_midi_out import Synth
+from tests.support.playing import in_order
+from tests.support.pulses import HARMONIES, grid, piano
 from tests.support.records import event, labels, mark, publish
 from tests.support.rig import HOST, ROOT, free_port, stop, wait_for
 
@@ -70,6 +73,25 @@ def test_python_answers_a_surprising_chord_with_the_likeliest_next(jack, mosquit
         assert printed().splitlines() == ["listening", "Db:7 took 11.0 bits; answering Gb:min7"]
     played = [(kind, pitch) for kind, _, pitch, _ in synth.messages]
     assert played == [(kind, pitch) for kind in ("note_on", "note_off") for pitch in (66, 69, 73, 76)]
+
+
+def test_the_bass_joins_a_steady_player_and_lands_on_the_changes(jack, keyboard, mosquitto, heard, forehear, tmp_path):
+    keys, times = keyboard(), grid(0.55, 36)
+    forehear("listen", "--device", "keys", "--mqtt", mosquitto.url).ready()
+    script = [sys.executable, ROOT / "examples/accompany.py", "--port", mosquitto.port, "--api", "jack"]
+    with Synth() as synth, started([*script, "--synth", "synth"], tmp_path) as printed:
+        wait_for(lambda: "listening" in printed())
+        began = time.perf_counter()
+        for signal in in_order(piano(times)):
+            time.sleep(max(began + signal.t - time.perf_counter(), 0))
+            keys.send(*signal.data)
+        wait_for(lambda: printed().splitlines()[-1] == "resting")
+        assert re.fullmatch(r"joining keys at 1[01]\d bpm", printed().splitlines()[1])
+    notes = [(t - began, m[2]) for t, m in zip(synth.times, synth.messages, strict=True) if m[0] == "note_on"]
+    assert len(synth.messages) == 2 * len(notes)
+    # The first note near each late bar line: a bass that only followed would still be on the old root.
+    firsts = [next(pitch for t, pitch in notes if t > times[n] - 0.2) % 12 for n in range(24, 36, 4)]
+    assert firsts == [HARMONIES[n // 4 % 4][0] % 12 for n in range(24, 36, 4)]
 
 
 def test_python_waits_for_the_broker_and_reads_json(jack, mosquitto, heard, tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import threading
+import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -189,11 +190,20 @@ class Synth:
 
     def __init__(self, source=None):
         self.port, self.messages = client("in", apis("jack")["jack"], "synth"), []
-        self.port.set_callback(lambda received, _: self.messages.extend(parsed([received[0]])))
+        self.times, self.system = [], []  # of the messages; and the status bytes of clock and transport
+        self.port.ignore_types(timing=False)
+        self.port.set_callback(lambda received, _: self._take(received[0]))
         if source:
             self.port.open_port(self.port.get_ports().index(source))
         else:
             self.port.open_virtual_port("in")
+
+    def _take(self, data):
+        if data[0] >= 0xF0:
+            self.system.append(data[0])
+        else:
+            self.times.append(time.perf_counter())
+            self.messages.extend(parsed([data]))
 
     def __enter__(self):
         return self

@@ -95,6 +95,10 @@ def test_the_demo_settles_and_then_surprises(mosquitto, heard, forehear):
     odd = [event["symbol"] for event in events].index("Gb:maj")
     assert events[odd]["level"] > 0.8
     assert max(event["level"] for event in events[odd - 4 : odd]) < 0.2
+    before = [beat for beat in heard.of("beat", "demo") if beat["t"] < events[odd]["t"]][-12:]
+    assert {(round(beat["bpm"] / 5), beat["beats"]) for beat in before} == {(33, 3)}
+    assert [colour["name"] for colour in heard.of("colour", "demo")] == ["Cmaj7", "C/E"]
+    assert len(heard.of("continuation", "demo")[0]["symbols"]) == 4
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -2,7 +2,7 @@
 
 import msgpack
 
-from forehear.messages import Chunk, Colour, Event, Guess, Labels, Mark
+from forehear.messages import Chunk, Colour, Event, Guess, HeardBeat, Labels, Mark
 from forehear.symbols import NAMES, chord_parts
 
 NEXT = [("G:7", 0.5), ("C:maj", 0.25), ("Bb:min7", 0.125), ("N", 0.0625), ("Db:halfdim", 0.03125)]
@@ -32,6 +32,10 @@ def guess(t=0.5, symbol="A:min7", name="Am7", **given):
 def colour(seq=0, name="Dm9", **given):
     usual = {"seq": seq, "t": seq + 0.5, "name": name, "pitches": (50, 60, 64, 65), "bass": 50}
     return _record(Colour, {**usual, "colour_surprise": 6.0, "tension": 0.25}, given)
+
+
+def beat(t=1.0, bpm=120.0, **given):
+    return _record(HeardBeat, {"t": t, "t_known": t, "bpm": bpm, "confidence": 1.0, "next_t": t + 60 / bpm}, given)
 
 
 def labels(seq=0, **given):

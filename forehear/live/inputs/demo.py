@@ -1,4 +1,4 @@
-"""A short piano piece that sets up an expectation, and breaks it."""
+"""A short waltz for piano that sets up an expectation, and breaks it."""
 
 import random
 
@@ -8,9 +8,12 @@ from forehear.piece import Source
 from forehear.signals import Control, Input, Midi
 
 BEAT = 0.36  # seconds
+SOFT = 48  # the velocity on the weak beats
 
 VOICINGS = {
     "C": "C3 G3 C4 E4",
+    "Cmaj7": "C3 G3 B3 E4",
+    "C/E": "E2 G3 C4 E4",
     "G": "G2 G3 B3 D4",
     "Am": "A2 A3 C4 E4",
     "F": "F2 A3 C4 F4",
@@ -27,8 +30,10 @@ SCORE = (
     ("Again, and again: the surprise fades", f"{CHORUS} {CHORUS} {CHORUS} {CHORUS}"),
     ("Once more, with a chord that does not belong", "C G Am F# - B"),
     ("The way home", f"Dm7 G7 {CHORUS}"),
-    ("A last turn", "C G Am F Fm C - -"),
+    ("A last turn", "C G Am F Fm C"),
+    ("New colours for the same chord", "Cmaj7 C/E F G C - -"),
 )
+IMAGINED = 4  # chords that might have come next
 REST = 2.5  # seconds at the end, long enough for a silence
 
 
@@ -42,9 +47,13 @@ def performance() -> Source:
         for place, bar in enumerate(chart.replace(" -", "-").split()):
             name, length = bar.rstrip("-"), 3 * BEAT * (1 + bar.count("-"))
             weight = 108 if name == "F#" else 78 if place % 4 == 0 else 64
+            # The bass is held, and so is a long chord. Otherwise the right hand marks each beat.
             for n, pitch in enumerate(map(parse_pitch, VOICINGS[name].split())):
-                velocity = weight + touch.randint(-5, 5)
-                signals.append(Midi(t + n * touch.uniform(0.002, 0.005), bytes([NOTE_ON, pitch, velocity])))
-                signals.append(Midi(t + length - 0.06, bytes([NOTE_OFF, pitch, 0])))
+                strikes = 3 if n and "-" not in bar else 1
+                for beat in range(strikes):
+                    start, velocity = t + beat * BEAT, (SOFT if beat else weight) + touch.randint(-5, 5)
+                    signals.append(Midi(start + n * touch.uniform(0.002, 0.005), bytes([NOTE_ON, pitch, velocity])))
+                    signals.append(Midi(start + length / strikes - 0.06, bytes([NOTE_OFF, pitch, 0])))
             t += length
+    signals.append(Control(t - 0.5, "imagine", IMAGINED))
     return Source("demo", "midi", sorted(signals, key=lambda signal: signal.t), t + REST)

@@ -52,13 +52,19 @@ def _labels(labels: Record) -> list[str]:
     return words + ([_text(labels.get("boundary_type") or "end")] if labels["boundary"] else [])
 
 
-def _status(status: Record, key: str | None) -> Line:
+def _pulse(beat: Record) -> str:
+    words = f"{beat['bpm']:.0f} bpm" + (f" in {beat['beats']:d}" if "beats" in beat else "")
+    return words if beat["confidence"] >= 0.8 else f"{words}?"
+
+
+def _status(status: Record, key: str | None, beat: Record | None) -> Line:
     state = _text(status["state"])
     line = [(f"{_text(status['stream'])} ", "bold"), (state, "green" if state == "listening" else "yellow")]
     if state not in ("listening", "waiting"):
         return line
     facts = [_text(status["style"]).replace("\\", "/").rpartition("/")[2]]
     facts += [_text(names.key_words(key), 20)] if key else []
+    facts += [_pulse(beat)] if beat and status["t"] < beat["next_t"] + 1 else []
     facts += [] if status["learning"] else ["not learning"]
     facts += [f"{status['latency_ms']:.1f} ms"] if "latency_ms" in status else []
     facts += [f"{dropped:d} dropped"] if (dropped := sum(status["dropped"].values())) else []
@@ -78,6 +84,7 @@ class _Stream:
     key: str | None = None
     centre: int | None = None
     guess: Line | None = None
+    beat: Record | None = None
 
 
 @dataclass
@@ -140,13 +147,19 @@ class Board:
         if kind == "status" and record["state"] == "stopped":
             self._streams.pop(name, None)
         elif kind == "status" and (name in self._streams or len(self._streams) < MOST_STREAMS):
-            stream.status = _status(record, stream.key)
+            stream.status = _status(record, stream.key, stream.beat)
             self._streams[name] = stream
         elif kind == "event":
             self._hear(record, stream)
         elif kind == "guess":
             withdrawn = record["symbol"] == stream.symbol
             stream.guess = None if withdrawn else [*self._start(record), (f"{_text(record['name'], 40)}?", "dim")]
+        elif kind == "beat":
+            _pulse(record)  # one that is malformed must not spoil the status
+            stream.beat = record
+        elif kind == "continuation":
+            imagined = " ".join(names.symbol_name(symbol, stream.key) for symbol in record["symbols"])
+            self._waiting.append(_Entry([*self._start(record), (f"-- imagined: {_text(imagined)}", "blue")]))
         elif kind == "colour":
             self._recolour(record)
         elif kind == "mark":

@@ -1,20 +1,24 @@
-"""MIDI controllers and triggers out."""
+"""MIDI controllers, triggers and clock out."""
 
 import asyncio
 import logging
+import math
 from contextlib import suppress
 
+from forehear.config.playing import parse_signature
 from forehear.config.settings import Settings
 from forehear.errors import InputError
 from forehear.io.devices.clock import now
 from forehear.io.devices.midi_out import MidiOutput
 from forehear.live import plan
+from forehear.live.outputs.midi_clock import BeatClock
 from forehear.live.outputs.midi_routes import TICK, Routes
 from forehear.live.outputs.sink import Record, Sink
 
 log = logging.getLogger(__name__)
 
 CHECK_EVERY = 0.2  # seconds between looks at whether the port is still there, or is back
+QUICKEST_BEAT = 0.06  # seconds; no machine follows a replay that is faster, and its ticks would flood the port
 
 
 class MidiSink(Sink):
@@ -25,11 +29,25 @@ class MidiSink(Sink):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         _check_streams(settings)
+        if settings.midi_out.clock and settings.midi.clock_device:
+            raise InputError(
+                "--clock-out makes forehear the source of the clock, so it cannot follow midi.clock_device"
+            )
         self._routes = Routes(settings.midi_out)
         self._stirred = asyncio.Event()
+        signature = parse_signature(settings.metre.signature) if settings.metre.signature else None
+        self._clock = BeatClock(signature) if settings.midi_out.clock else None
+        self._may_lead, self._leader = settings.midi_out.clock_stream, ""  # the stream that the clock follows
+        self._speeds: dict[str, float] = {}
+        self._ticking = asyncio.Event()
         self._output = MidiOutput(settings.midi_out.device, settings.midi.api)
         self._write(self._routes.positions())
         log.info("MIDI out on %s", self._output.name)
+
+    def put(self, record: Record, decided: float | None = None) -> None:
+        if self._clock:
+            self._steer(self._clock, record, now() if decided is None else decided)
+        super().put(record, decided)
 
     async def send(self, record: Record) -> None:
         messages = self._routes.feed(record, now())
@@ -42,11 +60,35 @@ class MidiSink(Sink):
             tasks.create_task(self.pump())
             tasks.create_task(self._glide())
             tasks.create_task(self._watch())
+            if self._clock:
+                tasks.create_task(self._tick(self._clock))
 
     def close(self) -> None:
         with suppress(OSError):
-            self._write(self._routes.stop())
+            self._write(self._routes.stop() + (self._clock.stop() if self._clock else []))
         self._output.close()
+
+    def _steer(self, clock: BeatClock, record: Record, decided: float) -> None:
+        """The first stream to be sure of its beat leads, for as long as it has one."""
+        stream = record["stream"]
+        if record["kind"] == "status":
+            self._speeds[stream] = record.get("speed", 1.0)
+        elif record["kind"] == "beat" and self._may_lead in (None, stream):
+            self._leader = stream if clock.due == math.inf else self._leader
+            if stream == self._leader:
+                speed = self._speeds.get(stream, 1.0)
+                period = 60 / record["bpm"] / speed
+                if period >= QUICKEST_BEAT:
+                    clock.hear(record, decided + (record["next_t"] - record["t_known"]) / speed, period)
+                    self._ticking.set()
+
+    async def _tick(self, clock: BeatClock) -> None:
+        while await self._ticking.wait():
+            while clock.due < math.inf:
+                await asyncio.sleep(clock.due - now())
+                with suppress(OSError):  # `_watch` reports it
+                    self._write(clock.step(now()))
+            self._ticking.clear()
 
     async def _glide(self) -> None:
         while await self._stirred.wait():
@@ -79,6 +121,7 @@ class MidiSink(Sink):
 
 def _check_streams(settings: Settings) -> None:
     names = [part.name("") for part in plan.parts(settings) if part.settings.stream]
-    for route in (*settings.midi_out.controllers, *settings.midi_out.triggers):
-        if names and route.stream not in (None, *names):
-            raise InputError(f"midi_out: no stream is named '{route.stream}'; there is {', '.join(map(repr, names))}")
+    routes = (*settings.midi_out.controllers, *settings.midi_out.triggers)
+    for stream in (settings.midi_out.clock_stream, *(route.stream for route in routes)):
+        if names and stream not in (None, *names):
+            raise InputError(f"midi_out: no stream is named '{stream}'; there is {', '.join(map(repr, names))}")

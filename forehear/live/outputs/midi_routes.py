@@ -12,6 +12,7 @@ TICK = 0.01  # seconds between the steps of a glide
 # Keyboards without release velocity send 0 or 64, so a player's note-off is not taken for an echo of ours.
 RELEASE = 63
 RECENT = 256  # events whose confidence is kept, to gate their labels and colours
+SOUNDLESS = ("mark", "beat", "continuation")  # kinds that may come when nothing sounds
 
 USUAL_CONTROLLERS = (Controller(value="level", number=20), Controller(value="next_entropy", number=21))
 USUAL_TRIGGERS = (
@@ -80,7 +81,8 @@ class Routes:
     """Every method gives the MIDI messages to send now."""
 
     def __init__(self, settings: MidiOutSettings) -> None:
-        given = settings.controllers or settings.triggers
+        # A drum machine that takes the clock would sound the usual triggers, so then they must be asked for.
+        given = settings.controllers or settings.triggers or (settings.clock and not settings.enabled)
         controllers = settings.controllers if given else USUAL_CONTROLLERS
         triggers = settings.triggers if given else USUAL_TRIGGERS
         self._knobs = [_Knob(route, settings) for route in controllers]
@@ -100,7 +102,7 @@ class Routes:
         messages = []
         if kind != "status":
             # What has an end is told late, perhaps after the silence, and must not take a controller off its rest.
-            if kind != "mark" and "end" not in record:
+            if kind not in SOUNDLESS and "end" not in record:
                 self._sounding.add(stream)
             confidence = self._confidence(record)
             self._turn(record, confidence, time)
@@ -149,7 +151,7 @@ class Routes:
         messages = []
         for route, reader, threshold in self._triggers:
             value, channel = reader.read(record, confidence), reader.channel
-            if value is not None and value > threshold:
+            if value is not None and threshold < value < route.below:
                 if (channel, route.note) in self._ends:
                     messages.append(self._release(channel, route.note))
                 messages.append(bytes([NOTE_ON | channel, route.note, route.velocity]))
