@@ -142,12 +142,22 @@ class Beat(Heard):
     """
 
     LATEST: ClassVar[float] = 0.05  # seconds from a beat to its message
+    NEAR: ClassVar[float] = 0.0777  # seconds within which a note is on a beat; sequenced times seldom tie with it
     bpm: float
     confidence: float
     next_t: float
     beat: int | None = None  # in the bar, from 1
     beats: int | None = None  # in a bar; 6/8 has two
     division: int | None = None  # of the beat: 2, or 3 for compound time and swing
+
+    def downbeat(self, t: float) -> float:
+        """The evidence, from -1 to 1, that a note near this beat or the next is on a bar line."""
+        period = self.next_t - self.t
+        if self.beat is None or self.beats is None or period <= 0 or t > self.next_t + 0.55 * period:
+            return 0.0
+        beats = round((t - self.t) / period)
+        on_line = abs(t - self.t - beats * period) < self.NEAR and (self.beat - 1 + beats) % self.beats == 0
+        return self.confidence**2 * (1 if on_line else -1)
 
 
 @dataclass(slots=True)
@@ -203,6 +213,7 @@ class Note(Heard):
     confidence: float | None = None
     heard_key: Key | None = None
     doubt: Doubt | None = None
+    downbeat: float = 0.0  # see `Beat.downbeat`
 
     @property
     def symbol(self) -> int:

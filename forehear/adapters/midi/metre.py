@@ -18,12 +18,14 @@ class Metre(Stage):
     """Gives events their place in the bar, and repeats a chord that sounds on over a bar line.
 
     A repeat waits for notes that may yet become a chord, so that it never doubles one that was played a little late.
-    The stage acts only on ticks, so with no clock it does nothing. A running clock's beats replace the tracker's.
+    With no clock, notes are only told how near they are to the tracker's bar line. A running clock's beats replace the
+    tracker's.
     """
 
     def __init__(self, settings: MetreSettings) -> None:
         self._clock = Clock(parse_signature(settings.signature) if settings.signature else None)
         self._metronome = Metronome(self._clock)
+        self._beat: Beat | None = None
         self._chord: Chord | None = None  # the played chord that is in force
         self._filled = 0  # the last bar that has had a chord
         self._line: Place | None = None  # the bar line at which a repeat may be owed
@@ -35,9 +37,12 @@ class Metre(Stage):
         kind = type(item)
         if kind is Tick:
             repeats, beat = self._tick(item.t, item.undecided), self._metronome.tick(item.t)
+            self._beat = beat or self._beat
             return (*repeats, beat) if beat else repeats
         if kind is Beat:
-            return () if self._metronome.overrides(item) else (item,)
+            if self._metronome.overrides(item):
+                return ()
+            self._beat = item
         if kind is Midi:
             self._clock.transport(item.t, item.data)
             self._line = None if item.data[0] == STOP else self._line
@@ -45,6 +50,7 @@ class Metre(Stage):
         if kind is Sound:
             self._sounding, self._sound_began = item.on, item.t if item.on else self._sound_began
         elif kind is Note:
+            item = replace(item, downbeat=self._beat.downbeat(item.t)) if self._beat else item
             tick = self._clock.nearest(item.t) if item.bar is None else None
             if tick:
                 place = min(

@@ -12,6 +12,7 @@ from forehear.symbols import Mode
 
 BOUNDARY, ACCENT, CHUNK, CENTRES = range(4)  # the network's outputs; the last is the first of twelve
 STRESS = 0.19  # the log ratio of velocities that is heard as an accent in even playing: 97 against 80
+YIELD = 0.3  # the share of a note's log odds of an accent that gives way to a sure bar line
 TAPER = 1.0  # log odds of a phrase end for each unit of log velocity regained by the next event
 
 
@@ -61,7 +62,8 @@ class Phrasing:
         """Judge an event that ended at `end` seconds. `after` is the next, or None if the playing stopped."""
         boundary, accent, surprise, ahead = self.evidence(scored, end, after)
         velocity = getattr(scored.event, "velocity", None)
-        accent = _logistic(_blend(self._accent_blend, accent, surprise, ahead))
+        accent, downbeat = _blend(self._accent_blend, accent, surprise, ahead), getattr(scored.event, "downbeat", 0.0)
+        accent = _logistic(accent * (1 - YIELD * abs(downbeat)) + downbeat)
         if velocity:
             accent = self._touch.stress(accent, velocity)
         if after is None:
