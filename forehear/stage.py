@@ -70,19 +70,23 @@ class Chain:
             self._push(place + 1, stage.close(time), out)
         return out
 
-    def _push(self, place: int, items: Items, out: list[Any]) -> None:
-        if place == len(self.stages):
-            out += items
-            return
-        stage, rest = self.stages[place], self._from[place]
+    def _push(self, first: int, items: Items, out: list[Any]) -> None:
+        rest = self._from[first]
         for item in items:
             time = item.t_known
-            for waiting in rest:  # seldom is anything due, and this runs for every item at every stage
-                if waiting.deadline <= time + INSTANT:
-                    self._expire(place, time, out)
+            for stage in rest:
+                if stage.deadline <= time + INSTANT:
+                    self._expire(first, time, out)
                     break
-            if results := stage.feed(item):
-                self._push(place + 1, results, out)
+            # Most stages pass most items on as they are, and then nothing further down can have fallen due.
+            for place, stage in enumerate(rest, first + 1):
+                if not (results := stage.feed(item)):
+                    break
+                if len(results) > 1 or results[0] is not item:
+                    self._push(place, results, out)
+                    break
+            else:
+                out.append(item)
 
     def _expire(self, first: int, time: float, out: list[Any]) -> None:
         """Fire the deadlines up to `time` of the stages from `first` on, earliest first."""

@@ -7,7 +7,7 @@ their vertical score, and only while an upper bound says that they could still w
 
 import numpy as np
 
-from forehear.jit import Floats, Ints, fixed, i64, kernel
+from forehear.jit import Floats, Ints, fixed, lean_kernel
 
 # What is known of each layer of the lattice.
 LAYER = np.dtype(
@@ -24,31 +24,18 @@ LAYER = np.dtype(
 NODE = np.dtype([("reach", np.float64), ("parent", np.int32), ("ranked", np.int32)], align=True)
 
 
-@kernel
-def _sift(vertical: Floats, nodes: np.ndarray, t: int, place: int, size: int) -> None:
-    """Labels not yet ranked are a heap that runs backwards from the end of the layer. Sink the one at `place`."""
-    last = vertical.shape[1] - 1
-    label = nodes[t, last - place].ranked
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size:
-            child += vertical[t, nodes[t, last - child - 1].ranked] > vertical[t, nodes[t, last - child].ranked]
-        if vertical[t, nodes[t, last - child].ranked] <= vertical[t, label]:
-            break
-        nodes[t, last - place].ranked, place = nodes[t, last - child].ranked, child
-    nodes[t, last - place].ranked = label
-
-
-@kernel
+@lean_kernel
 def _rank(vertical: Floats, nodes: np.ndarray, t: int, rank: int) -> None:
-    """One round of heapsort. Few ranks are ever needed, so this beats sorting the layer."""
-    last = vertical.shape[1] - 1
-    if rank < last:
-        nodes[t, rank].ranked, nodes[t, last].ranked = nodes[t, last].ranked, nodes[t, rank].ranked
-        _sift(vertical, nodes, t, i64(0), last - rank)
+    """One round of selection sort. Few ranks are ever needed, so this beats sorting the layer."""
+    if rank < vertical.shape[1]:
+        best, most = rank, vertical[t, nodes[t, rank].ranked]
+        for place in range(rank + 1, vertical.shape[1]):
+            if vertical[t, nodes[t, place].ranked] > most:
+                best, most = place, vertical[t, nodes[t, place].ranked]
+        nodes[t, rank].ranked, nodes[t, best].ranked = nodes[t, best].ranked, nodes[t, rank].ranked
 
 
-@kernel
+@lean_kernel
 def _open(
     top: int, vertical: Floats, horizontal: Floats, changes: Floats, layers: np.ndarray, nodes: np.ndarray
 ) -> int:
@@ -83,7 +70,7 @@ def _open(
 
 
 @fixed
-@kernel
+@lean_kernel
 def _decode(
     vertical: Floats,
     horizontal: Floats,
@@ -99,8 +86,6 @@ def _decode(
         layer.bound, layer.opened, layer.tried = best + layer.most if t else 0.0, 0, -1
         for label in range(vertical.shape[1]):
             nodes[t, label].ranked, nodes[t, label].reach = label, 0.0
-        for place in range(vertical.shape[1] // 2 - 1, -1, -1):
-            _sift(vertical, nodes, t, place, vertical.shape[1])
         _rank(vertical, nodes, t, layer.opened)
         while layer.opened < vertical.shape[1]:
             label, first = nodes[t, layer.opened].ranked, layer.opened == 0

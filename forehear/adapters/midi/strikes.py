@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forehear.jit import Floats, kernel
+from forehear.jit import Floats, fixed, lean_kernel
 from forehear.signals import Control, Heard, KeyDown, KeyUp, Tick
 from forehear.stage import INSTANT, Items, Stage
 
@@ -87,7 +87,8 @@ class Step(Heard):
     fresh: bool  # the first of a piece, or after a long silence or a gap
 
 
-@kernel
+@fixed
+@lean_kernel
 def describe(
     now: float,
     before: float,
