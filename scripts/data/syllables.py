@@ -23,7 +23,8 @@ SECONDS = 90
 REPEATING = "emodb"
 
 
-def readings(data: Path) -> Iterator[tuple[str, np.ndarray]]:
+def readings(data: Path) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each with its speaker and its name."""
     voices, rng = defaultdict(list), np.random.default_rng(0)
     for path in sorted((data / "train/speech").glob("*/*")):
         if path.suffix in (".flac", ".ogg"):
@@ -35,12 +36,12 @@ def readings(data: Path) -> Iterator[tuple[str, np.ndarray]]:
             name, parts = f"{speaker}-{paths[0].stem}", []
             while paths and sum(map(len, parts)) < SECONDS * RATE:
                 parts += [soundfile.read(paths.pop(0))[0], np.zeros(int(rng.uniform(0.1, 0.6) * RATE))]
-            yield name, np.concatenate(parts).astype(np.float32)
+            yield str(speaker), name, np.concatenate(parts).astype(np.float32)
 
 
 def write_corpus(data: Path, out: Path) -> None:
     lines = []
-    for name, samples in readings(data):
+    for _, name, samples in readings(data):
         stages = speech.stages(Settings(), "speech", name)
         heard = list(through(stages, [Audio(0.0, samples, RATE)], len(samples) / RATE))
         if labels := [item for item in heard if isinstance(item, Prosody)]:
