@@ -157,6 +157,11 @@ def test_abc_melody_with_upbeat_tie_accidentals_and_repeat(sources):
     assert (source.piece.key, source.piece.quarter) == ((4, True), 1)
 
 
+def test_abc_follows_a_key_that_changes_within_a_line(sources):
+    (source,) = sources(".abc", "X:1\nT:[K:A] only a title\nM:4/4\nL:1/4\nK:C\nC F G c | [K:E] E F G e |]\n", "melody")
+    assert source.piece.symbols.tolist() == [60, 65, 67, 72, 64, 66, 68, 76]
+
+
 def test_abc_tunes_and_their_chords(sources):
     one, two = sources(".abc", f"{ABC}\nX:2\nT:Two\nL:1/4\nK:C\nCDE\n")
     assert [name for name, _, _ in events(one)] == ["E:min", "C:sus"] * 2

@@ -19,7 +19,8 @@ from forehear.io.takes.recorder import Recorder
 from forehear.offline.analysis.result import hear
 from forehear.offline.digest.passages import digest
 from forehear.signals import Audio, Control, Midi
-from tests.support.command import forehear
+from tests.conftest import ROOT
+from tests.support.command import forehear, invoke
 from tests.support.playing import chord, controller, in_order, note
 
 TRIADS = [(48, 60, 64, 67), (53, 60, 65, 69), (55, 59, 62, 67), (57, 60, 64, 69), (50, 62, 65, 69)]
@@ -195,3 +196,8 @@ def test_a_digest_of_sound_replaces_an_earlier_one_but_no_recording(suffix, tmp_
     protect(earlier, SOUND_DIGEST)
     with pytest.raises(InputError, match="will not be replaced"):
         protect(recording, SOUND_DIGEST)
+
+
+def test_the_terminal_shows_chords_by_name(capfd):
+    invoke("digest", ROOT / "examples/turnaround.txt", "--seconds", 6)
+    assert "Am7 Dm7 G7" in capfd.readouterr().out

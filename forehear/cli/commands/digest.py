@@ -115,11 +115,14 @@ def _print(found: "Digest") -> None:
     import textwrap
     from itertools import groupby
 
+    from forehear.io.names import event_name
     from forehear.io.results.tables import clock_text
     from forehear.terminal import printable
 
     print("     from        to  seconds  heard")
     for t, end, heard in found.segments:
+        if found.result.mode != "speech":
+            heard = [event_name(row.event) for row in found.result.rows if t <= row.event.t < end]
         changes = textwrap.shorten(" ".join(token for token, _ in groupby(heard)), 88, placeholder=" ...")
         print(f"{clock_text(t):>9} {clock_text(end):>9} {end - t:8.1f}  {printable(changes)}")
     count = len(found.segments)

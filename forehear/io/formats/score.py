@@ -68,6 +68,8 @@ def _abc(name: str, tune: str, mode: Mode | None) -> Piece | Source:
 
     if not re.search(r"^K:", tune, re.MULTILINE):
         raise InputError("not an ABC tune: it has no K: line")
+    # music21 passes over a change of key, metre or unit that is not on a line of its own.
+    tune = re.sub(r"(?m)^(?:%|[A-Za-z]:).*|\[([KLM]:[^\]\n]*)\]", lambda m: f"\n{m[1]}\n" if m[1] else m[0], tune)
     figures: dict[str, str] = {}
     tune = re.sub(r'(?m)^(?:%|[A-Za-z]:).*|"([^"\n]*)"', lambda found: _respelt(found, mode, figures), tune)
     chords = {figure: symbol_of(text) for text, figure in figures.items()}
