@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from forehear.live.child import Child
+from tests.support.pages import LAPTOP, NOTE_TEXTS, PHONE, SIDEWAYS, TABLET, flaws, overprinted, settle, texts
 from tests.support.records import chunk, colour, event, guess, labels, mark, publish, status
 from tests.support.rig import HOST, PATIENCE, free_port, wait_for
 
@@ -47,7 +49,8 @@ def start(mosquitto, forehear):
 @pytest.fixture
 def tab(browser):
     """A blank page, which must raise no error and ask nothing of another machine."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page = browser.new_page(viewport=LAPTOP)
+    page.add_init_script(NOTE_TEXTS)
     page.set_default_timeout(PATIENCE * 1000)
     errors, addresses = [], []
     page.on("pageerror", lambda error: errors.append(error))
@@ -213,3 +216,16 @@ def test_a_shared_link_shows_the_streams_until_the_next_start(start, tab, heard)
     monitor.stop()
     start("--share", env=env)
     expect(tab.locator("#connection")).to_contain_text("link expired")
+
+
+def test_a_pause_holds_through_the_next_run(page, heard):
+    publish(heard, *(event(n, "C:maj") for n in range(9)), event(9, "Gb:maj"), status("stopped", t=10.0))
+    expect(page.locator(".about")).to_contain_text("ended")
+    page.keyboard.press("Space")
+    publish(heard, event(0, "E:7", run="two"))
+    expect(page.locator(".about")).to_contain_text("a new run has begun")
+    expect(page.locator(".symbol")).to_have_text("F♯")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".symbol")).to_have_text("C")
+    page.keyboard.press("Space")
+    expect(page.locator(".symbol")).to_have_text("E7")

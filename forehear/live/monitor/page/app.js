@@ -10,6 +10,7 @@ const ZOOMS = [0.25, 0.5, 1, 2, 4, 8, 16];
 
 const $ = (selector) => document.querySelector(selector);
 const cards = new Map();
+let held = new Map(); // the cards as they were at the pause, which no new run may replace
 let shown = [];
 let serverAhead = 0; // the server's clock less ours; a tablet's own may be anywhere
 let back = null; // seconds before the moment of pausing, or null when not paused
@@ -30,6 +31,7 @@ function onFrame(frame) {
 function cardFor({ stream, run }) {
   if (cards.get(stream)?.run !== run) {
     const card = new Card(stream, run);
+    if (cards.has(stream)) cards.get(stream).replaced = true;
     cards.set(stream, card);
     listenTo(card);
     if (cards.size > MAX_STREAMS) {
@@ -57,7 +59,7 @@ function showLinks(links) {
 
 /** The chosen stream; else those that are live or have only just ended; else the last that played. */
 function cardsToShow(all) {
-  if (cards.has(chosen())) return [cards.get(chosen())];
+  if (cards.has(chosen())) return all.filter((card) => card.name === chosen());
   const played = all.filter((card) => card.track.events.length);
   const kept = (card) => clock() - card.heardAt < LINGER_SECONDS || (back !== null && shown.includes(card));
   const current = all.filter((card) => card.isLive(clock()) || (played.includes(card) && kept(card)));
@@ -65,7 +67,7 @@ function cardsToShow(all) {
 }
 
 function arrange() {
-  const all = [...cards.values()].sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const all = [...new Map([...cards, ...held]).values()].sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const wanted = cardsToShow(all);
   if (wanted.length !== shown.length || wanted.some((card, n) => card !== shown[n])) {
     $("#streams").replaceChildren(...wanted.map((card) => card.element));
@@ -102,6 +104,7 @@ function frame() {
 function setPaused(paused) {
   if (paused === (back !== null)) return;
   back = paused ? 0 : null;
+  held = new Map(paused ? cards : []);
   for (const card of cards.values()) card.pausedAt = paused ? card.now(clock()) : undefined;
   document.body.classList.toggle("paused", paused);
   $("#pause").textContent = paused ? "Resume" : "Pause";

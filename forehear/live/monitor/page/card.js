@@ -15,6 +15,7 @@ export class Card {
     this.run = run;
     this.track = new Track(MAX_EVENTS);
     this.status = {};
+    this.replaced = false; // by a later run of the same stream
     this.heardAt = -Infinity; // when its latest message came, on the server's clock
     this.origin = Infinity; // when its time was 0, on the server's clock
     this.element = document.querySelector("#card").content.firstElementChild.cloneNode(true);
@@ -79,12 +80,13 @@ export class Card {
   }
 
   #showStatus(live) {
-    const { ended, mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
+    const ended = this.status.ended || this.replaced;
+    const { mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
     const troubles = live ? [trouble] : [!ended && "no word from this stream", ended && trouble];
     const key = this.event?.key && `in ${keyName(this.event.key)}`;
     const about = [mode, key, style !== mode && style, learning === false && "not learning", ended && "ended"];
     this.element.dataset.live = live;
-    this.write(".about", about.filter(Boolean).join(" · "));
+    this.write(".about", [...about, this.replaced && "a new run has begun"].filter(Boolean).join(" · "));
     this.write(".trouble", [...troubles, dropped && `${dropped} dropped`].filter(Boolean).join(" · "));
     this.write(".latency", live && latency !== undefined ? `${latency.toFixed(latency < 10 ? 1 : 0)} ms` : "");
     const shown = live ? (level ?? 0) : 0;

@@ -1,0 +1,64 @@
+"""What a reader would see of a page in a browser."""
+
+from itertools import combinations
+
+from tests.support.rig import wait_for
+
+PHONE, SIDEWAYS, TABLET, LAPTOP = (
+    {"width": width, "height": height} for width, height in ((360, 700), (800, 370), (820, 1100), (1280, 720))
+)
+
+# Run before a page loads, this leaves on each canvas the texts of its latest picture, with their boxes.
+NOTE_TEXTS = """{
+  const pen = CanvasRenderingContext2D.prototype, { fillText, setTransform } = pen;
+  pen.setTransform = function (...given) { this.canvas.texts = []; setTransform.apply(this, given); };
+  pen.fillText = function (text, x, y) {
+    const size = this.measureText(text);
+    const [left, right] = [x - size.actualBoundingBoxLeft, x + size.actualBoundingBoxRight];
+    const [top, bottom] = [y - size.actualBoundingBoxAscent, y + size.actualBoundingBoxDescent];
+    if (text) this.canvas.texts?.push({ text, left, right, top, bottom });
+    fillText.call(this, text, x, y);
+  };
+}"""
+
+_FLAWS = """() => {
+  const flaws = [];
+  if (document.documentElement.scrollWidth > innerWidth) flaws.push("the page runs off the screen");
+  for (const part of document.body.querySelectorAll("*")) {
+    if (!part.checkVisibility()) continue;
+    const { width, height, right } = part.getBoundingClientRect();
+    const say = (flaw) => flaws.push(`${part.className || part.id || part.tagName} ${flaw}`);
+    const hasText = [...part.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+    for (const which of [null, "::after"]) {
+      const { fontSize, content, display } = getComputedStyle(part, which);
+      if ((which ? content !== "none" && display !== "none" : hasText) && parseFloat(fontSize) < 11) say("is tiny");
+    }
+    if (part.matches("button, select, summary") && Math.min(width, height) < 32) say("is hard to hit");
+    if (hasText && (right > innerWidth || part.scrollWidth > part.clientWidth + 1)) say("is cut off");
+  }
+  return flaws;
+}"""
+
+
+def flaws(page):
+    """Text that is too small or cut off, and controls too small for a finger."""
+    return page.evaluate(_FLAWS)
+
+
+def settle(page):
+    """Wait for the next pictures to be drawn."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def texts(canvas, among=""):
+    """All that is written on a canvas, once something holds `among`."""
+    script = "(canvas, among) => canvas.texts?.some(({ text }) => text.includes(among)) && canvas.texts"
+    return wait_for(lambda: canvas.evaluate(script, among))
+
+
+def overprinted(boxes):
+    return [
+        (a["text"], b["text"])
+        for a, b in combinations(boxes, 2)
+        if all(a[low] < b[high] and b[low] < a[high] for low, high in (("left", "right"), ("top", "bottom")))
+    ]
