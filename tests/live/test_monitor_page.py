@@ -188,7 +188,7 @@ def test_it_recovers_from_the_loss_of_the_broker_and_of_its_server(page, start, 
     start()
     expect(connection).to_have_text("connected")
     assert heard.subscribed.wait(PATIENCE)
-    publish(heard, event(10, "F:maj"))
+    publish(heard, event(1, "F:maj", t=10.0))
     expect(symbol).to_have_text("F")
     page.keyboard.press("ArrowLeft")
     expect(symbol).to_have_text("C")
@@ -229,3 +229,19 @@ def test_a_pause_holds_through_the_next_run(page, heard):
     expect(page.locator(".symbol")).to_have_text("C")
     page.keyboard.press("Space")
     expect(page.locator(".symbol")).to_have_text("E7")
+
+
+def test_missed_events_are_marked_and_no_chord_is_held_over_them(page, heard):
+    canvas, symbol = page.locator("canvas"), page.locator(".symbol")
+    publish(heard, event(0, "A:min7", surprise=11.5))
+    expect(symbol).to_have_text("Am7")
+    publish(heard, status(t=12.0, events=19))
+    texts(canvas, "18 missed")
+    expect(symbol).to_have_text("")
+    publish(heard, event(21, "F:maj", t=13.0), status("stopped", t=14.0, events=22))
+    texts(canvas, "20 missed")
+    bar = canvas.evaluate(FIND, [YELLOW, 0.19, 0.9])
+    assert bar["right"] - bar["left"] < 0.05
+    expect(symbol).to_have_text("F")
+    page.keyboard.press("ArrowLeft")
+    expect(symbol).to_have_text("")

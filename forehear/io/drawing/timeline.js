@@ -69,7 +69,7 @@ export class Timeline {
   draw(track, { from, to, now = track.latest, cursor, selected }) {
     if (!this.#measure(track.mode, from, to)) return;
     const { pen, lanes } = this;
-    const { spans, chunks, marks } = track.between(from, to, now);
+    const { spans, holes, chunks, marks } = track.between(from, to, now);
     this.#box(0, 0, this.width, this.height, INK.ground);
     this.#axes();
     pen.save();
@@ -86,6 +86,7 @@ export class Timeline {
     else this.#syllables(spans);
     this.#chunks(chunks, spans);
     if (lanes.centre.height) this.#centres(spans);
+    this.#holes(holes);
     this.#marks(marks);
     this.#accents(spans);
     pen.restore();
@@ -377,6 +378,31 @@ export class Timeline {
     for (const run of runs.filter(({ name }) => name)) {
       // Hue goes round the circle of fifths, so near keys look alike.
       this.#band(this.lanes.centre, run, `hsl(${(210 + run.centre * 7 * 30) % 360} 32% 27%)`, printed(run.name));
+    }
+  }
+
+  // Hatched over every lane, since a chunk or a key may not have lasted either.
+  #holes(holes) {
+    const { pen } = this;
+    const height = this.lanes.time.top;
+    this.#font(this.small);
+    for (const { t, end, missed } of holes) {
+      const [left, right] = [Math.max(this.left, this.#x(t)), Math.min(this.width, this.#x(end))];
+      if (right <= left) continue;
+      pen.save();
+      pen.beginPath();
+      pen.rect(left, this.lanes.bars.top, right - left, height - this.lanes.bars.top);
+      pen.clip();
+      this.#box(left, 0, right - left, height, INK.ground);
+      pen.beginPath();
+      for (let x = left - height; x < right; x += 14) {
+        pen.moveTo(x, height);
+        pen.lineTo(x + height, 0);
+      }
+      this.#stroke(`${INK.warn}40`, 2);
+      pen.restore();
+      const text = `${missed} missed`;
+      if (pen.measureText(text).width < right - left) this.#text(text, (left + right) / 2, this.lanes.bars.middle, INK.warn, "center");
     }
   }
 

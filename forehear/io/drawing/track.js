@@ -2,6 +2,7 @@
 
 const MAX_MARKS = 2000;
 const MAX_COLOURS = 100; // of one event
+const GLIMPSE = 0.3; // seconds for which an event is drawn if its end was missed
 
 export class Track {
   /** `limit` is how many events to keep; the oldest go first. */
@@ -12,6 +13,7 @@ export class Track {
     this.chunks = [];
     this.marks = [];
     this.guess = undefined; // the chord that is likeliest while its event is awaited
+    this.sent = 0; // how many events the stream says that it has sent
     this.latest = 0; // the greatest `t_known` so far
   }
 
@@ -27,9 +29,10 @@ export class Track {
     this.latest = Math.max(this.latest, message.t_known);
   }
 
-  /** The last event that began at or before `t`. */
+  /** The last event that began at or before `t`, unless it may have been one that was missed. */
   eventAt(t) {
-    return this.events[countWhile(this.events, (event) => event.t <= t) - 1];
+    const n = countWhile(this.events, (event) => event.t <= t) - 1;
+    return n >= 0 && this.#missedAfter(n) && t > this.#endOf(n, t) ? undefined : this.events[n];
   }
 
   /** What `event` is called at time `t`: a colour renames it. */
@@ -37,19 +40,29 @@ export class Track {
     return (event.colours?.findLast((colour) => colour.t <= t) ?? event).name;
   }
 
-  /** All that sounds between two times. Each event comes with its `end`, which is `now` while it lasts. */
+  /** All that sounds between two times, each with its `end`, which is `now` while it lasts. `holes` were missed. */
   between(from, to, now) {
     const { events } = this;
     const first = Math.max(0, countWhile(events, (event) => event.t <= from) - 1);
-    const spans = [];
+    const [spans, holes] = [[], []];
     for (let n = first; n < events.length && events[n].t <= to; n++) {
-      const event = events[n];
-      const end = Math.min(event.labels?.end ?? Infinity, events[n + 1]?.t ?? now);
-      spans.push({ event, t: event.t, end: Math.max(end, event.t) });
+      const [event, end, missed] = [events[n], this.#endOf(n, now), this.#missedAfter(n)];
+      spans.push({ event, t: event.t, end });
+      if (missed) holes.push({ t: end, end: events[n + 1]?.t ?? now, missed });
     }
     const cut = (items, over) =>
       items.slice(countWhile(items, (item) => over(item) < from), countWhile(items, (item) => item.t <= to));
-    return { spans, chunks: cut(this.chunks, (chunk) => chunk.end), marks: cut(this.marks, (mark) => mark.t) };
+    return { spans, holes, chunks: cut(this.chunks, (chunk) => chunk.end), marks: cut(this.marks, (mark) => mark.t) };
+  }
+
+  #missedAfter(n) {
+    return Math.max(0, (this.events[n + 1]?.seq ?? this.sent) - this.events[n].seq - 1);
+  }
+
+  #endOf(n, now) {
+    const event = this.events[n];
+    const seen = this.#missedAfter(n) ? (event.colours?.at(-1) ?? event).t + GLIMPSE : Infinity;
+    return Math.max(event.t, Math.min(event.labels?.end ?? seen, this.events[n + 1]?.t ?? now));
   }
 
   #addEvent(event) {

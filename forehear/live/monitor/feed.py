@@ -31,6 +31,7 @@ class _Status(BaseModel):
     learning: bool | None = None
     input_level: float | None = None
     latency_ms: float | None = None
+    events: int | None = None
     dropped: dict[str, int] = {}
     problems: dict[str, str] = {}
     t: float | None = None

@@ -5,6 +5,7 @@ import { Track } from "./track.js";
 
 const MAX_EVENTS = 20000;
 const STALE_SECONDS = 5; // a status is due every second
+const COAST_SECONDS = 2; // how far the timeline runs on with no word of what is played
 const LEAD = 0.06; // the share of the timeline right of the present, where the newest name is written
 
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "700 100px system-ui, sans-serif" });
@@ -39,6 +40,7 @@ export class Card {
     this.changed = true;
     if (message.kind !== "status") return this.track.add(message);
     this.status = message;
+    this.track.sent = message.events ?? 0;
     if (message.mode) this.track.mode = message.mode;
     // Delays on the way make each reading a little late. Following every one would make the timeline shake.
     const origin = message.at - message.t / this.speed;
@@ -55,7 +57,7 @@ export class Card {
 
   /** How far the stream has got. One that has ended stands still, so that its last moments stay in view. */
   now(clock) {
-    const until = this.status.ended ? -Infinity : Math.min(clock, this.heardAt + STALE_SECONDS);
+    const until = this.status.ended ? -Infinity : Math.min(clock, this.heardAt + COAST_SECONDS);
     return Math.max(this.track.latest, (until - this.origin) * this.speed);
   }
 
