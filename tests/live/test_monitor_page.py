@@ -245,3 +245,20 @@ def test_missed_events_are_marked_and_no_chord_is_held_over_them(page, heard):
     expect(symbol).to_have_text("F")
     page.keyboard.press("ArrowLeft")
     expect(symbol).to_have_text("")
+
+
+@pytest.mark.parametrize("size", [PHONE, LAPTOP])
+def test_captions_keep_apart_and_an_event_has_its_own(page, heard, size):
+    page.set_viewport_size(size)
+    captions = {0: "A chorus begins: only the style tells what may come", 4: "Once more, with a chord that is odd"}
+    marks = [mark("marker", t - 0.01, text=text) for t, text in {**captions, 8: "The way home"}.items()]
+    chords = [event(n, "Gb:maj" if n == 7 else "C:maj") for n in range(9)]
+    publish(heard, *chords, *marks, mark("silence", 8.5), mark("piece", 8.5), status("stopped", t=9.0))
+    expect(page.locator(".about")).to_contain_text("ended")
+    expect(page.locator(".caption")).to_have_text("The way home")
+    written = texts(canvas := page.locator("canvas"), "Once")
+    assert overprinted(written) == []
+    shock = next(box for box in written if box["text"] == "F♯")
+    assert all(box["left"] > shock["left"] for box in written if box["text"].startswith("The"))
+    canvas.click(position={"x": shock["left"] + 2, "y": shock["top"] + 2})
+    expect(page.locator(".caption")).to_have_text(captions[4])

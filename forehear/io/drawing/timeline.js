@@ -1,6 +1,8 @@
-// Draws a stretch of one stream on a canvas. It imports nothing, keeps no clock and knows of no connection:
+// Draws a stretch of one stream on a canvas. It keeps no clock and knows of no connection:
 //
 //     new Timeline(canvas).draw(track, { from: 0, to: 30 })      // `track` is a Track; times are the stream's
+
+import { countWhile } from "./track.js";
 
 const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
 const ENTROPY = "#5ff0d0";
@@ -67,7 +69,7 @@ export class Timeline {
 
   /** `now` is how far the stream has got, `cursor` a time to draw a line at, and `selected` an event to light up. */
   draw(track, { from, to, now = track.latest, cursor, selected }) {
-    if (!this.#measure(track.mode, from, to)) return;
+    if (!this.#measure(track, from, to)) return;
     const { pen, lanes } = this;
     const { spans, holes, chunks, marks } = track.between(from, to, now);
     this.#box(0, 0, this.width, this.height, INK.ground);
@@ -88,12 +90,13 @@ export class Timeline {
     if (lanes.centre.height) this.#centres(spans);
     this.#holes(holes);
     this.#marks(marks);
+    if (lanes.captions.height) this.#captions(marks, track.markerAt(from));
     this.#accents(spans);
     pen.restore();
   }
 
   // Lanes that would be too thin to read are left out, so the same code serves a wall and a row among sixteen.
-  #measure(mode, from, to) {
+  #measure({ mode, captioned }, from, to) {
     const { canvas, pen } = this;
     const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
     if (width < 40 || height < 20) return false;
@@ -102,9 +105,11 @@ export class Timeline {
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.textBaseline = "middle";
     const em = Math.round(Math.max(12, Math.min(height / 19, width / 30, 34)));
+    const small = Math.max(11, Math.round(em * 0.66));
     const roomy = height >= 130;
     const picture = roomy && mode !== "chords" ? height * (mode === "melody" ? 0.34 : 0.24) : 0;
     const sizes = {
+      captions: roomy && captioned ? small * 1.6 : 0,
       picture,
       names: picture ? 0 : em * 1.3 * (height >= 230 ? 2 : 1),
       accents: em * (roomy ? 0.9 : 0.6),
@@ -120,7 +125,6 @@ export class Timeline {
       this.lanes[name] = { top, height: size, middle: top + size / 2, bottom: top + size };
       top += size;
     }
-    const small = Math.max(11, Math.round(em * 0.66));
     const left = roomy ? small * 3.8 : 0;
     const scale = (width - left - 2) / (to - from);
     if (Math.abs(scale / this.scale - 1) > 1e-6 || width !== this.width || height !== this.height) this.#rows.clear();
@@ -406,24 +410,45 @@ export class Timeline {
     }
   }
 
+  /** Writes from `x` on, cut short with an ellipsis where it would pass `right`. */
+  #within(text, x, right, y, colour) {
+    const fits = (words) => x + this.pen.measureText(words).width <= right;
+    if (fits(text)) return this.#text(text, x, y, colour);
+    const letters = [...text.slice(0, 200)];
+    const cut = (count) => `${letters.slice(0, count).join("")}…`;
+    const count = countWhile([...letters.keys()], (n) => fits(cut(n + 1)));
+    if (count) this.#text(cut(count), x, y, colour);
+  }
+
   #marks(marks) {
     const { pen, lanes } = this;
-    this.#font(this.small);
+    const colourOf = ({ what }) => (what === "silence" ? INK.dim : INK.warn);
+    pen.setLineDash([4, 6]);
     for (const mark of marks) {
-      const [x, colour] = [this.#x(mark.t), mark.what === "silence" ? INK.dim : INK.warn];
-      pen.setLineDash([4, 6]);
       pen.beginPath();
-      pen.moveTo(x, lanes.accents.top);
-      pen.lineTo(x, lanes.bars.bottom);
-      this.#stroke(colour, 1.5);
-      pen.setLineDash([]);
-      // A new piece has a line of its own, as it may begin at the same time as a silence.
-      const y = lanes.accents.top + this.small * (mark.what === "piece" ? 2.1 : 0.7);
-      const text = (mark.text || MARKS[mark.what]).slice(0, 80);
-      const width = pen.measureText(text).width + 8;
-      const start = Math.min(x + 2, this.width - width);
-      this.#box(start, y - this.small * 0.75, width, this.small * 1.4, INK.ground);
-      this.#text(text, start + 4, y, colour);
+      pen.moveTo(this.#x(mark.t), lanes.accents.top);
+      pen.lineTo(this.#x(mark.t), lanes.bars.bottom);
+      this.#stroke(colourOf(mark), 1.5);
     }
+    pen.setLineDash([]);
+    this.#font(this.small);
+    const named = marks.filter(({ what }) => what !== "marker" || !lanes.captions.height);
+    named.forEach((mark, n) => {
+      const right = n + 1 < named.length ? this.#x(named[n + 1].t) : this.width;
+      this.#within(mark.text || MARKS[mark.what], this.#x(mark.t) + 5, right, lanes.accents.middle, colourOf(mark));
+    });
+  }
+
+  // A caption stays over the events that it is about: it never begins before its marker, nor runs past the next.
+  #captions(marks, earlier) {
+    const lane = this.lanes.captions;
+    const bounds = [earlier, ...marks].filter((mark) => mark?.what === "marker" || mark?.what === "piece");
+    this.#font(this.small);
+    bounds.forEach(({ t, what, text }, n) => {
+      if (what !== "marker") return;
+      const right = n + 1 < bounds.length ? this.#x(bounds[n + 1].t) - 4 : this.width;
+      this.#box(this.#x(t), lane.top + 2, 2, lane.height - 4, INK.warn);
+      this.#within(text || MARKS.marker, Math.max(this.left, this.#x(t)) + 6, right, lane.middle, INK.warn);
+    });
   }
 }

@@ -13,6 +13,7 @@ export class Track {
     this.chunks = [];
     this.marks = [];
     this.guess = undefined; // the chord that is likeliest while its event is awaited
+    this.captioned = false; // whether any mark is a user's marker
     this.sent = 0; // how many events the stream says that it has sent
     this.latest = 0; // the greatest `t_known` so far
   }
@@ -38,6 +39,14 @@ export class Track {
   /** What `event` is called at time `t`: a colour renames it. */
   nameAt(event, t) {
     return (event.colours?.findLast((colour) => colour.t <= t) ?? event).name;
+  }
+
+  /** The user's marker that `t` comes under: the last before it in the same piece. */
+  markerAt(t) {
+    for (let n = countWhile(this.marks, (mark) => mark.t <= t) - 1; n >= 0; n--) {
+      if (this.marks[n].what === "marker") return this.marks[n];
+      if (this.marks[n].what === "piece") break;
+    }
   }
 
   /** All that sounds between two times, each with its `end`, which is `now` while it lasts. `holes` were missed. */
@@ -98,7 +107,8 @@ export class Track {
 
   // A mark may be known long after its time (a silence is), so marks need not arrive in order of `t`.
   #addMark(mark) {
-    if (mark.what !== "marker") this.guess = undefined;
+    if (mark.what === "marker") this.captioned = true;
+    else this.guess = undefined;
     const [first, after] = [(other) => other.t < mark.t, (other) => other.t <= mark.t].map((test) =>
       countWhile(this.marks, test),
     );
@@ -109,7 +119,7 @@ export class Track {
 }
 
 /** How many leading items pass `test`, by bisection. */
-function countWhile(items, test) {
+export function countWhile(items, test) {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >> 1;

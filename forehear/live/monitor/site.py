@@ -43,7 +43,7 @@ class Site:
         self.links: list[str] = []
         self._feed, self._subscriber, self._hosts, self._secret = feed, subscriber, hosts, secret
         self._files = {file.name: file.read_bytes() for file in (resources.files(__package__) / "page").iterdir()}
-        self._files |= drawing.scripts()
+        self._files |= drawing.files()
         self.app = web.Application(middlewares=[self._guard])
         prefix = "/{secret}" if secret else ""
         self.app.router.add_get(prefix + "/feed", self._stream)

@@ -50,12 +50,12 @@ def report(*results: Result, out: Path | str, seconds: float | None = None, forc
     names = _names(results)
     takes = [{"name": name, **_take(result, seconds)} for name, result in zip(names, results, strict=True)]
     page = resources.files(__package__) / "page"
-    script = b"\n".join([*drawing.scripts().values(), (page / "report.js").read_bytes()]).replace(b"\r\n", b"\n")
+    script = drawing.joined((page / "report.js").read_text("utf-8"))
     text = Template((page / "report.html").read_text("utf-8")).substitute(
         title=escape(" and ".join(names)),
         style=(page / "report.css").read_text("utf-8"),
-        script=script.decode(),
-        hash=base64.b64encode(hashlib.sha256(script).digest()).decode(),
+        script=script,
+        hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<", no text in it can end its element.
         data=json.dumps(takes, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     )

@@ -112,6 +112,7 @@ export class Card {
     this.write(".when", paused && event ? `at ${clockText(event.t)}` : "now");
     this.write(".remark", guess ? "" : remarks.filter(Boolean).join(" · "));
     this.write(".symbol", name);
+    this.write(".caption", this.track.markerAt(this.selected?.t ?? t)?.text ?? "");
     this.part(".symbol").dataset.guess = Boolean(guess);
     if (name !== this.written) this.element.style.setProperty("--ems", Math.max(2.6, ruler.measureText(name).width / 100));
     this.written = name;

@@ -97,13 +97,14 @@ class View {
     this.part(".reading").replaceChildren(...told, ...remarks, ...(expected.length ? [dim(" · expected "), ...expected] : []));
   }
 
-  #remarks({ key, numeral, colours, rank, tension, echo, echo_shift: shift }) {
+  #remarks({ t, key, numeral, colours, rank, tension, echo, echo_shift: shift }) {
     return [
       key && `${printed(numeral ?? "")} in ${keyName(key)}`.trim(),
       colours && `then ${colours.map((colour) => this.#name(colour)).slice(0, 6).join(", ")}`,
       rank !== undefined && `rank ${rank.toFixed(2)}`,
       tension !== undefined && `tension ${tension.toFixed(2)}`,
       echo !== undefined && `as at ${clockText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
+      this.track.markerAt(t)?.text,
     ].filter(Boolean);
   }
 
