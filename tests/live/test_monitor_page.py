@@ -262,3 +262,15 @@ def test_captions_keep_apart_and_an_event_has_its_own(page, heard, size):
     assert all(box["left"] > shock["left"] for box in written if box["text"].startswith("The"))
     canvas.click(position={"x": shock["left"] + 2, "y": shock["top"] + 2})
     expect(page.locator(".caption")).to_have_text(captions[4])
+
+
+def test_a_tap_on_a_name_opens_that_chord(page, heard):
+    symbols = ["D:min7", "Db:halfdim", "Bb:min7", "Eb:7", "Ab:maj", "G:7"]
+    chords = [event(n, symbols[n % 6], t=n * 0.55) for n in range(14)]
+    publish(heard, *chords, event(14, t=10.0), colour(14, "Dm9", t=12.0), status("stopped", t=14.0))
+    canvas = page.locator("canvas")
+    names = [box for box in texts(canvas, "Dm9") if box["text"][0] in "ABCDEFG"]
+    assert len(names) > 8
+    for box in names:
+        canvas.click(position={"x": box["right"] - 2, "y": box["bottom"] - 4})
+        expect(page.locator(".symbol")).to_have_text(box["text"])

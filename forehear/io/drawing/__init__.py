@@ -3,7 +3,7 @@
 import re
 from importlib import resources
 
-_SCRIPTS = ("track.js", "timeline.js")  # each after those that it imports
+_SCRIPTS = ("track.js", "timeline.js", "gestures.js")  # each after those that it imports
 
 
 def files() -> dict[str, bytes]:

@@ -53,23 +53,30 @@ export function clockText(t) {
   return hours ? `${hours}:${two(minutes)}:${two(seconds)}` : `${minutes}:${two(seconds)}`;
 }
 
+const labelOf = (event, text) => ({ event, text, id: event.seq, t: event.t, weight: event.surprise });
+
 export class Timeline {
   #pitches = null; // the piano roll's lowest and highest pitch, kept from frame to frame so that it holds still
-  #rows = new Map(); // seq -> the row of its name, or -1 for none; kept likewise so that names do not jump
+  #rows = new Map(); // a label's id -> its row, or -1 for none; kept likewise so that names do not jump
+  #labels = []; // where each name was written, which may be far past the end of its event
 
   constructor(canvas) {
     this.canvas = canvas;
     this.pen = canvas.getContext("2d", { alpha: false });
   }
 
-  /** The stream time at `x` CSS pixels from the canvas's left edge, as last drawn. */
-  timeAt(x) {
-    return this.from + (x - this.left) / this.scale;
+  /** The `event` at a point of the last picture, in CSS pixels, and the time `t` of the name that it had there. */
+  find(x, y) {
+    const label = this.#labels.findLast((box) => box.x <= x && x <= box.right && Math.abs(y - box.y) <= box.height / 2);
+    const t = label?.t ?? this.from + (x - this.left) / this.scale;
+    const event = label?.event ?? this.track?.eventAt(t);
+    return event && { event, t };
   }
 
   /** `now` is how far the stream has got, `cursor` a time to draw a line at, and `selected` an event to light up. */
   draw(track, { from, to, now = track.latest, cursor, selected }) {
     if (!this.#measure(track, from, to)) return;
+    [this.track, this.#labels] = [track, []];
     const { pen, lanes } = this;
     const { spans, holes, chunks, marks } = track.between(from, to, now);
     this.#box(0, 0, this.width, this.height, INK.ground);
@@ -259,43 +266,48 @@ export class Timeline {
     }
   }
 
-  // Each name takes the first row with room. Where there is none, a much more surprising one takes its rival's place.
-  #place(spans, nameOf, rows = 1) {
+  /**
+   * Each label takes the first row with room. Where there is none, one of much more `weight` takes its rival's place.
+   * A label has an `id`, a time `t`, a `text`, and the `event` that a tap on it opens.
+   */
+  #place(labels, rows = 1) {
     const placed = [];
     const last = Array(rows).fill(null);
-    for (const span of spans) {
-      const { seq, held, surprise } = span.event;
-      const kept = this.#rows.get(seq);
-      if (held || kept === -1) continue;
-      const x = this.#x(span.t);
+    if (this.#rows.size > 50000) this.#rows.clear();
+    for (const label of labels) {
+      const kept = this.#rows.get(label.id);
+      if (kept === -1) continue;
+      const x = this.#x(label.t);
       const free = (other) => !other || other.right <= x;
       let row = kept !== undefined && free(last[kept]) ? kept : last.findIndex(free);
       if (row === -1) {
-        row = last.findIndex((other) => surprise > other.event.surprise + 2);
-        if (row !== -1) this.#rows.set(last[row].event.seq, -1);
+        row = last.findIndex((other) => label.weight > other.weight + 2);
+        if (row !== -1) this.#rows.set(last[row].id, -1);
       }
-      this.#rows.set(seq, row);
+      this.#rows.set(label.id, row);
       if (row === -1) continue;
-      const name = nameOf(span.event);
-      last[row] = { event: span.event, name, x, row, right: x + this.pen.measureText(name).width + this.em * 0.25 };
+      last[row] = { ...label, x, row, right: x + this.pen.measureText(label.text).width + this.em * 0.25 };
       placed.push(last[row]);
     }
-    const kept = placed.filter(({ event }) => this.#rows.get(event.seq) !== -1);
-    if (this.#rows.size > 50000) this.#rows.clear();
-    return kept;
+    return placed.filter(({ id }) => this.#rows.get(id) !== -1);
+  }
+
+  #write(label, y, height, colour) {
+    this.#text(label.text, label.x + 1, y, colour);
+    this.#labels.push({ ...label, y, height });
   }
 
   #names(spans, mode) {
     const { names } = this.lanes;
     const line = this.em * 1.3;
-    const nameOf = (event) => printed(event.name, mode).split(" ")[0];
+    const textOf = ({ name }) => printed(name, mode).split(" ")[0];
     // A colour is written where there is room, and gives way to any event.
-    const colours = ({ event: { seq, colours = [] } }) =>
-      colours.map(({ t, name }) => ({ t, event: { seq: `${seq} ${t}`, name, surprise: -Infinity } }));
-    const all = spans.flatMap((span) => [span, ...colours(span)]);
+    const colours = (event) =>
+      (event.colours ?? []).map((colour) => ({ event, id: `${colour.t}`, t: colour.t, text: textOf(colour), weight: -Infinity }));
+    const labels = spans.flatMap(({ event }) => [...(event.held ? [] : [labelOf(event, textOf(event))]), ...colours(event)]);
     this.#font(this.em * (this.roomy ? 1.1 : 1), 700);
-    for (const { event, name, x, row } of this.#place(all, nameOf, Math.round(names.height / line))) {
-      this.#text(name, x + 1, names.bottom - (row + 0.45) * line, event.surprise < 0 ? INK.dim : this.#colour(event));
+    for (const label of this.#place(labels, Math.round(names.height / line))) {
+      this.#write(label, names.bottom - (label.row + 0.45) * line, line, label.weight < 0 ? INK.dim : this.#colour(label.event));
     }
   }
 
@@ -319,10 +331,9 @@ export class Timeline {
       const [x, width] = this.#extent(span);
       this.#box(x, y(span.event.pitch) - thick / 2, width, thick, this.#colour(span.event));
     }
-    const nameOf = (event) => printed(event.name).replace(/-?\d+$/, "");
     this.#font(size);
-    for (const { event, name, x } of this.#place(spans, nameOf)) {
-      this.#text(name, x + 1, y(event.pitch) - thick / 2 - size * 0.6, INK.text);
+    for (const label of this.#place(spans.map(({ event }) => labelOf(event, printed(event.name).replace(/-?\d+$/, ""))))) {
+      this.#write(label, y(label.event.pitch) - thick / 2 - size * 0.6, size * 1.3, INK.text);
     }
   }
 
@@ -342,9 +353,8 @@ export class Timeline {
     }
     const toneOf = ({ labels }) => [labels?.accent_type, labels?.boundary_type].filter(Boolean).join(" ");
     this.#font(size);
-    for (const { name, x } of this.#place(spans.filter(({ event }) => toneOf(event)), toneOf)) {
-      this.#text(name, x, picture.top + size, INK.text);
-    }
+    const tones = spans.map(({ event }) => labelOf(event, toneOf(event))).filter(({ text }) => text);
+    for (const label of this.#place(tones)) this.#write(label, picture.top + size, size * 1.3, INK.text);
   }
 
   /** A band in a lane, with its name kept in view for as long as there is room. */

@@ -2,6 +2,7 @@
 
 import { Card } from "./card.js";
 import { connect } from "./connection.js";
+import { followGestures } from "./gestures.js";
 
 const MAX_STREAMS = 64;
 const LINGER_SECONDS = 30; // how long an ended stream keeps its row beside live ones
@@ -130,33 +131,12 @@ function toggleFullScreen() {
 }
 
 function listenTo(card) {
-  const { canvas, timeline } = card;
-  let drag = null;
   card.part(".name").onclick = () => choose(chosen() === card.name ? "" : card.name);
-  canvas.onpointerdown = (event) => {
-    drag = { x: event.clientX, moved: false };
-    canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = ({ clientX }) => {
-    if (!drag || (!drag.moved && Math.abs(clientX - drag.x) < 6)) return;
-    lookBack((clientX - drag.x) / timeline.scale);
-    drag = { x: clientX, moved: true };
-  };
-  canvas.onpointerup = ({ offsetX }) => {
-    const tapped = drag && !drag.moved && card.track.eventAt(timeline.timeAt(offsetX));
-    drag = null;
-    if (!tapped) return;
+  const tap = (found) => {
     setPaused(true);
-    card.selected = tapped;
-    card.changed = true;
+    Object.assign(card, { selected: found, changed: true });
   };
-  canvas.onpointercancel = () => (drag = null);
-  canvas.onwheel = (event) => {
-    const sideways = event.shiftKey ? event.deltaX || event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
-    if (!sideways) return;
-    event.preventDefault();
-    lookBack(-sideways / timeline.scale);
-  };
+  followGestures(card.timeline, { tap, move: (seconds) => lookBack(-seconds) });
 }
 
 const KEYS = {

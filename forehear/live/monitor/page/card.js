@@ -69,11 +69,11 @@ export class Card {
     const to = back === null ? now : this.pausedAt - back;
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const seconds = across * Math.min(1, Math.max(0.35, width / 1100));
-    const event = this.selected ?? this.track.eventAt(to);
+    const event = this.selected?.event ?? this.track.eventAt(to);
     const picture = [Math.round((to * width) / seconds), seconds, width, height, event?.seq, back === null].join();
     if (this.changed || picture !== this.picture) {
       const from = to - seconds * (1 - LEAD);
-      this.timeline.draw(this.track, { from, to: from + seconds, now, cursor: to, selected: this.selected });
+      this.timeline.draw(this.track, { from, to: from + seconds, now, cursor: to, selected: this.selected?.event });
       this.#showName(event, to, back !== null);
       this.#showEvent(event, back !== null);
     }

@@ -288,27 +288,7 @@ class View {
     const centre = ({ offsetX }) => this.moveTo((offsetX / overview.clientWidth) * this.end - this.across / 2);
     overview.onpointerdown = (event) => (overview.setPointerCapture(event.pointerId), centre(event));
     overview.onpointermove = (event) => overview.hasPointerCapture(event.pointerId) && centre(event);
-    let drag = null;
-    canvas.onpointerdown = ({ pointerId, clientX }) => {
-      drag = { x: clientX, from: this.from, moved: false };
-      canvas.setPointerCapture(pointerId);
-    };
-    canvas.onpointermove = ({ clientX }) => {
-      if (!drag || (!drag.moved && Math.abs(clientX - drag.x) < 6)) return;
-      drag.moved = true;
-      this.moveTo(drag.from - (clientX - drag.x) / this.timeline.scale);
-    };
-    canvas.onpointerup = ({ offsetX }) => {
-      if (drag && !drag.moved) this.select(this.track.eventAt(this.timeline.timeAt(offsetX)));
-      drag = null;
-    };
-    canvas.onpointercancel = () => (drag = null);
-    canvas.onwheel = (event) => {
-      const sideways = event.shiftKey ? event.deltaX || event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
-      if (!sideways) return;
-      event.preventDefault();
-      this.moveTo(this.from + sideways / this.timeline.scale);
-    };
+    followGestures(this.timeline, { tap: ({ event }) => this.select(event), move: (seconds) => this.moveTo(this.from + seconds) });
     canvas.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!step || event.altKey || event.metaKey) return;
