@@ -28,11 +28,11 @@ SPARE_PORTS = 20
 _QUIET = logging.Logger("http", logging.CRITICAL)
 
 
-async def serve(settings: Settings, ready: Callable[[str], None] | None = None) -> None:
+async def serve(settings: Settings, ready: Callable[[str], None] | None = None, *, attached: bool = False) -> None:
     """Serve the page until cancelled.
 
     `ready` is given its address on this machine once the broker has answered or failed to, so that whatever is
-    published after that is on the page.
+    published after that is on the page. An `attached` monitor came with a command that is about to play or listen.
     """
     feed, announced = Feed(), False
 
@@ -47,14 +47,16 @@ async def serve(settings: Settings, ready: Callable[[str], None] | None = None) 
 
     subscriber = Subscriber(settings.mqtt, on_change=changed)
     async with AsyncExitStack() as stack:
-        local = Site(feed, subscriber, [LOOPBACK, "localhost"])
+        local = Site(feed, subscriber, [LOOPBACK, "localhost"], attached=attached)
         port = await _start(stack, local, _listen(LOOPBACK, settings.monitor.port))
         url = f"http://{LOOPBACK}:{port}/"
         if settings.monitor.share:
             given = settings.monitor.secret
             secret = given.get_secret_value() if given else secrets.token_urlsafe(16)
             for address in _shared_addresses(settings.monitor):
-                await _start(stack, Site(feed, subscriber, [address], secret), _listen(address, port))
+                await _start(
+                    stack, Site(feed, subscriber, [address], secret, attached=attached), _listen(address, port)
+                )
                 local.links.append(f"http://{address}:{port}/{secret}/")
         async for record in subscriber:
             feed.add(record)

@@ -36,12 +36,16 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 class Site:
     """The page for requests addressed to one of `hosts`. With a `secret`, every path must begin with it.
 
-    `links` are the shared links, which only the page on this machine is told.
+    `links` are the shared links, which only the page on this machine is told. If `attached`, the page knows that a
+    stream is on its way.
     """
 
-    def __init__(self, feed: Feed, subscriber: Subscriber, hosts: list[str], secret: str | None = None) -> None:
+    def __init__(
+        self, feed: Feed, subscriber: Subscriber, hosts: list[str], secret: str | None = None, *, attached: bool = False
+    ) -> None:
         self.links: list[str] = []
         self._feed, self._subscriber, self._hosts, self._secret = feed, subscriber, hosts, secret
+        self._attached = attached
         self._files = {file.name: file.read_bytes() for file in (resources.files(__package__) / "page").iterdir()}
         self._files |= drawing.files()
         self.app = web.Application(middlewares=[self._guard])
@@ -90,7 +94,7 @@ class Site:
 
     async def _push(self, request: web.Request, socket: web.WebSocketResponse) -> None:
         with self._feed.viewer() as (viewer, past), suppress(ConnectionError, TimeoutError):
-            await self._send(socket, [], links=self.links)
+            await self._send(socket, [], links=self.links, attached=self._attached)
             while past:
                 await self._send(socket, past.pop())
             while not viewer.behind:

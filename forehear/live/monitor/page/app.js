@@ -1,6 +1,6 @@
 // The monitor page: which streams are shown, where in time, and the controls for both.
 
-import { Card } from "./card.js";
+import { Card, setText } from "./card.js";
 import { connect } from "./connection.js";
 import { followGestures } from "./gestures.js";
 
@@ -16,6 +16,8 @@ let shown = [];
 let serverAhead = 0; // the server's clock less ours; a tablet's own may be anywhere
 let back = null; // seconds before the moment of pausing, or null when not paused
 let zoom = 1;
+let attached = false; // whether the server came with a command that is about to play
+let connectedAt = Infinity; // since when messages can have reached this page
 
 const clock = () => Date.now() / 1000 + serverAhead;
 const chosen = () => new URLSearchParams(location.hash.slice(1)).get("stream") ?? "";
@@ -26,6 +28,7 @@ function onFrame(frame) {
   if (ahead > serverAhead || ahead < serverAhead - 0.25) serverAhead = ahead;
   for (const message of frame.messages) cardFor(message).add(message);
   showConnection(frame.broker ? "" : "no broker: trying again");
+  attached = frame.attached ?? attached;
   if (frame.links?.length) showLinks(frame.links);
 }
 
@@ -45,7 +48,8 @@ function cardFor({ stream, run }) {
 
 function showConnection(trouble) {
   const text = trouble || "connected";
-  if ($("#connection").textContent !== text) $("#connection").textContent = text;
+  connectedAt = trouble ? Infinity : Math.min(connectedAt, clock());
+  setText($("#connection"), text);
   $("#connection").dataset.good = !trouble;
   document.body.classList.toggle("offline", Boolean(trouble));
 }
@@ -60,11 +64,19 @@ function showLinks(links) {
 
 /** The chosen stream; else those that are live or have only just ended; else the last that played. */
 function cardsToShow(all) {
-  if (cards.has(chosen())) return all.filter((card) => card.name === chosen());
+  if (chosen()) return all.filter((card) => card.name === chosen());
   const played = all.filter((card) => card.track.events.length);
   const kept = (card) => clock() - card.heardAt < LINGER_SECONDS || (back !== null && shown.includes(card));
   const current = all.filter((card) => card.isLive(clock()) || (played.includes(card) && kept(card)));
   return current.length ? current : played.sort((a, b) => b.heardAt - a.heardAt).slice(0, 1);
+}
+
+/** What to say when no stream is shown, and a hint below it. */
+function whyEmpty() {
+  if (connectedAt === Infinity) return ["Waiting for the connection.", ""];
+  if (chosen()) return [`Waiting for “${chosen()}”.`, "Choose All streams in the menu to see any others."];
+  if (attached && !cards.size) return ["forehear is starting.", "The first time, it compiles for up to 40 s."];
+  return ["Nothing is playing yet.", "Start “forehear listen” or “forehear demo”. A first start takes up to 40 s."];
 }
 
 function arrange() {
@@ -76,15 +88,16 @@ function arrange() {
   shown = wanted;
   $("#streams").hidden = !shown.length;
   $("#empty").hidden = shown.length > 0;
+  whyEmpty().forEach((text, n) => setText($("#empty").children[n], text));
 
   const menu = $("#choice");
-  const names = all.filter((card) => card.track.events.length || shown.includes(card)).map((card) => card.name);
+  const names = all.filter((card) => card.track.events.length || card.isLive(clock()) || shown.includes(card)).map((card) => card.name);
+  if (chosen() && !names.includes(chosen())) names.unshift(chosen());
   if (names.length !== menu.length - 1 || names.some((name, n) => name !== menu.options[n + 1].value)) {
     menu.replaceChildren(menu.options[0], ...names.map((name) => new Option(name, name)));
   }
-  const value = cards.has(chosen()) ? chosen() : "";
-  if (menu.value !== value) menu.value = value;
-  menu.hidden = names.length < 2;
+  if (menu.value !== chosen()) menu.value = chosen();
+  menu.hidden = names.length < 2 && !chosen();
 }
 
 // The page may share a machine with the engine, so frames are spaced out as streams are added.
@@ -99,7 +112,7 @@ function frame() {
   });
   // All timelines share one scale, so that what sounds together lines up.
   const across = shown.reduce((sum, card) => sum + SECONDS_ACROSS[card.track.mode], 0) / shown.length;
-  for (const card of inView) card.show(clock(), back, across * zoom);
+  for (const card of inView) card.show(clock(), back, across * zoom, connectedAt);
 }
 
 function setPaused(paused) {
@@ -150,13 +163,17 @@ const KEYS = {
   f: toggleFullScreen,
 };
 
+// Space belongs to a control only if the keyboard was used to reach it.
+let tabbed = false;
+addEventListener("pointerdown", () => (tabbed = false));
 addEventListener("keydown", (event) => {
-  const forAControl = event.target.matches("select") || (event.key === " " && event.target.matches(":focus-visible"));
+  tabbed ||= event.key === "Tab";
+  const forAControl = event.key === " " && tabbed && event.target !== document.body;
   if (!KEYS[event.key] || forAControl || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key !== "Escape") event.preventDefault();
   KEYS[event.key]();
 });
-// A button that kept the focus after a click would take the next space for itself.
+// Some browsers press a button that has the focus when space is let go, whatever became of its going down.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 $("#pause").onclick = KEYS[" "];
 $("#wider").onclick = KEYS["-"];

@@ -10,6 +10,10 @@ const LEAD = 0.06; // the share of the timeline right of the present, where the 
 
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "700 100px system-ui, sans-serif" });
 
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 export class Card {
   constructor(name, run) {
     this.name = name;
@@ -31,8 +35,7 @@ export class Card {
   }
 
   write(selector, text) {
-    const part = this.part(selector);
-    if (part.textContent !== text) part.textContent = text;
+    setText(this.part(selector), text);
   }
 
   add(message) {
@@ -61,8 +64,11 @@ export class Card {
     return Math.max(this.track.latest, (until - this.origin) * this.speed);
   }
 
-  /** `back` is how many seconds before the pause to show, or null if live. `across` is the seconds on a wide screen. */
-  show(clock, back, across) {
+  /**
+   * `back` is how many seconds before the pause to show, or null if live. `across` is the seconds on a wide screen.
+   * Silence from before `connectedAt` is no fault of the stream's.
+   */
+  show(clock, back, across, connectedAt) {
     const now = this.now(clock);
     this.pausedAt = back === null ? undefined : (this.pausedAt ?? now);
     if (back === null) this.selected = undefined;
@@ -78,13 +84,13 @@ export class Card {
       this.#showEvent(event, back !== null);
     }
     [this.changed, this.picture] = [false, picture];
-    this.#showStatus(this.isLive(clock));
+    this.#showStatus(this.isLive(clock), clock - connectedAt > STALE_SECONDS);
   }
 
-  #showStatus(live) {
+  #showStatus(live, reachable) {
     const ended = this.status.ended || this.replaced;
     const { mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
-    const troubles = live ? [trouble] : [!ended && "no word from this stream", ended && trouble];
+    const troubles = live ? [trouble] : [!ended && reachable && "no word from this stream", ended && trouble];
     const key = this.event?.key && `in ${keyName(this.event.key)}`;
     const about = [mode, key, style !== mode && style, learning === false && "not learning", ended && "ended"];
     this.element.dataset.live = live;
