@@ -96,7 +96,7 @@ async def _monitor(settings: dict[str, Any], browse: bool) -> None:
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
 
     try:
-        await serve(Settings.model_validate(settings), ready)
+        await serve(Settings.model_validate(settings), ready, attached=True)
     except InputError as error:
         log.warning("no monitor page: %s", error)
 

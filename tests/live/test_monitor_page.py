@@ -274,3 +274,38 @@ def test_a_tap_on_a_name_opens_that_chord(page, heard):
     for box in names:
         canvas.click(position={"x": box["right"] - 2, "y": box["bottom"] - 4})
         expect(page.locator(".symbol")).to_have_text(box["text"])
+
+
+def test_a_bookmark_waits_for_its_own_stream_and_keys_work_after_the_menu(page, heard):
+    page.goto(page.url + "#stream=flute")
+    with beating(heard, status()):
+        expect(page.locator("#choice option")).to_have_text(["All streams", "flute", "piano"])
+        expect(page.locator("#empty")).to_contain_text("Waiting for “flute”")
+        expect(page.locator(".card")).to_have_count(0)
+        page.click("#choice")
+        page.keyboard.press("Escape")
+        page.select_option("#choice", "piano")
+        expect(page.locator(".name")).to_have_text("piano")
+        for key, button in (("ArrowLeft", "Resume"), ("Space", "Pause")):
+            page.keyboard.press(key)
+            expect(page.locator("#pause")).to_have_text(button)
+
+
+def test_no_stream_is_blamed_for_the_broker(page, mosquitto, heard):
+    publish(heard, event(), status())
+    expect(page.locator(".latency")).to_have_text("1.5 ms")
+    mosquitto.stop()
+    expect(page.locator("#connection")).to_contain_text("no broker")
+    expect(page.locator(".card")).to_have_attribute("data-live", "false")
+    assert page.locator(".trouble").text_content() == ""
+
+
+def test_a_monitor_that_came_with_a_command_does_not_ask_for_one(mosquitto, tab):
+    port = free_port()
+    child = Child("monitor", settings={"mqtt": {"url": mosquitto.url}, "monitor": {"port": port}}, browse=False)
+    try:
+        wait_for(lambda: child.has_spoken)
+        tab.goto(f"http://{HOST}:{port}/")
+        expect(tab.locator("#empty")).to_contain_text("forehear is starting")
+    finally:
+        child.stop()
