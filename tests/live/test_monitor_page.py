@@ -224,7 +224,7 @@ def test_a_pause_holds_through_the_next_run(page, heard):
     page.keyboard.press("Space")
     publish(heard, event(0, "E:7", run="two"))
     expect(page.locator(".about")).to_contain_text("a new run has begun")
-    expect(page.locator(".symbol")).to_have_text("F♯")
+    expect(page.locator(".symbol")).to_have_text("G♭")
     page.keyboard.press("ArrowLeft")
     expect(page.locator(".symbol")).to_have_text("C")
     page.keyboard.press("Space")
@@ -253,12 +253,12 @@ def test_captions_keep_apart_and_an_event_has_its_own(page, heard, size):
     captions = {0: "A chorus begins: only the style tells what may come", 4: "Once more, with a chord that is odd"}
     marks = [mark("marker", t - 0.01, text=text) for t, text in {**captions, 8: "The way home"}.items()]
     chords = [event(n, "Gb:maj" if n == 7 else "C:maj") for n in range(9)]
-    publish(heard, *chords, *marks, mark("silence", 8.5), mark("piece", 8.5), status("stopped", t=9.0))
+    publish(heard, *chords, *marks, mark("silence", 3.0), mark("piece", 3.0), status("stopped", t=9.0))
     expect(page.locator(".about")).to_contain_text("ended")
     expect(page.locator(".caption")).to_have_text("The way home")
     written = texts(canvas := page.locator("canvas"), "Once")
     assert overprinted(written) == []
-    shock = next(box for box in written if box["text"] == "F♯")
+    shock = next(box for box in written if box["text"] == "G♭")
     assert all(box["left"] > shock["left"] for box in written if box["text"].startswith("The"))
     canvas.click(position={"x": shock["left"] + 2, "y": shock["top"] + 2})
     expect(page.locator(".caption")).to_have_text(captions[4])
