@@ -309,3 +309,21 @@ def test_a_monitor_that_came_with_a_command_does_not_ask_for_one(mosquitto, tab)
         expect(tab.locator("#empty")).to_contain_text("forehear is starting")
     finally:
         child.stop()
+
+
+def test_all_can_be_read_and_hit_on_a_small_screen(page, heard):
+    names = [f"arturia-keystep-pro-in-the-small-studio-{end}" for end in ("left", "right")]
+    trouble = {"input": "Arturia KeyStep Pro is unplugged; waiting for it to come back, and listening to the others"}
+    publish(heard, *(event(stream=name, key="C:maj") for name in names))
+    with beating(heard, *(status(stream=name, problems=trouble) for name in names)):
+        for count in (2, 1):
+            expect(page.locator(".trouble")).to_have_text([trouble["input"]] * count)
+            for size in (PHONE, SIDEWAYS, TABLET, LAPTOP):
+                page.set_viewport_size(size)
+                settle(page)
+                assert flaws(page) == [], (size, count)
+                for figure in page.locator(".figures div:visible, .next").all():
+                    expect(figure.locator("h2")).to_be_visible()
+                expect(page.locator("footer")).to_be_visible()
+                assert page.locator("canvas").first.bounding_box()["height"] > 60, (size, count)
+            page.locator(".name").first.click()

@@ -222,7 +222,9 @@ export class Timeline {
       pen.globalAlpha = 1;
       // A bar that leaves the scale says how tall it is.
       if (event.surprise > this.full && this.roomy) {
-        this.#text(event.surprise.toFixed(1), x + Math.min(width, this.em * 0.7) + 3, y + this.small, INK.text);
+        const [text, right] = [event.surprise.toFixed(1), x + Math.min(width, this.em * 0.7) + 3];
+        const fits = right + pen.measureText(text).width < this.width;
+        this.#text(text, fits ? right : x - 3, y + this.small, INK.text, fits ? "left" : "right");
       }
     }
   }
@@ -293,6 +295,7 @@ export class Timeline {
   }
 
   #write(label, y, height, colour) {
+    if (label.x < this.left) return; // what is left of B♭m7 would read as another name
     this.#text(label.text, label.x + 1, y, colour);
     this.#labels.push({ ...label, y, height });
   }
