@@ -14,6 +14,7 @@ from forehear.offline.analysis.frames import to_frame
 from forehear.offline.analysis.result import Result, hear
 from forehear.offline.analyze import analyze
 from forehear.offline.report.writing import report
+from tests.support.pages import LAPTOP, NOTE_TEXTS, PHONE, SIDEWAYS, TABLET, flaws, overprinted, settle, texts
 from tests.support.results import made
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -32,6 +33,7 @@ def show(browser, tmp_path):
     """Opens the report of some results. It must raise no error and fetch nothing but itself."""
     page, out = browser.new_page(viewport={"width": 1400, "height": 900}), tmp_path / "page.html"
     page.set_default_timeout(60_000)
+    page.add_init_script(NOTE_TEXTS)
     errors, fetched = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
@@ -45,7 +47,7 @@ def show(browser, tmp_path):
 
     yield show
     page.close()
-    assert (errors, fetched) == ([], [out.as_uri()])
+    assert (errors, {url.partition("#")[0] for url in fetched}) == ([], {out.as_uri()})
 
 
 def shocked(name="made"):
@@ -152,4 +154,49 @@ def test_a_plot_shows_the_surprise_between_two_times():
     ax = shocked(r"$\nothing$").plot(160.5, 163.5, figure.subplots())
     figure.savefig(io.BytesIO())
     assert [line[1].tolist() for line in ax.collections[0].get_segments()] == [[160, 2], [161, 2], [162, 15], [163, 2]]
-    assert [text.get_text() for text in ax.texts] == ["C", "Am", "Gb", "G7"]
+    assert [text.get_text() for text in ax.texts] == ["C", "Am", "F#", "G7"]
+
+
+SONG = "C:maj E:7 A:min C:7 F:maj F:min E:min7 A:7", "D:min7 G:7 Bb:7 A:7 Ab:maj G:sus G:7 C:maj"
+
+
+def rehearsals():
+    """The same song, the second time after five other chords."""
+    return made(*SONG, name="monday"), made("D:maj B:min D:maj G:maj B:min", *SONG, *[LOOP] * 9, name="friday")
+
+
+def apart(page, name="E7"):
+    """How many pixels further right a chord is in the second timeline than in the first."""
+    settle(page)
+    first, second = (
+        next(box["left"] for box in texts(canvas, name) if box["text"] == name)
+        for canvas in page.locator(".timeline").all()
+    )
+    return round(second - first)
+
+
+def test_two_takes_are_lined_up_at_one_scale_and_stay_so(show):
+    page = show(*rehearsals())
+    assert (apart(page), apart(page, "Fm")) == (0, 0)
+    for button in ("#wider", "#wider", "#wider", "#closer"):
+        page.click(button)
+        assert (apart(page), apart(page, "Fm")) == (0, 0)
+    page.uncheck("#together input")
+    page.locator(".timeline").last.dispatch_event("wheel", {"deltaX": -40})
+    page.check("#together input")
+    page.locator(".timeline").first.dispatch_event("wheel", {"deltaX": -4000})
+    assert apart(page) == 40
+    page.click("#line-up")
+    assert apart(page) == 0
+
+
+def test_a_chunk_has_one_number_in_both_takes_and_a_tablet_shows_both(show):
+    page = show(made(*SONG * 9, name="monday"), made(LOOP, *SONG[::-1] * 9, name="friday"))
+    for lists in page.locator(".recurring").all():
+        expect(lists.locator("tr", has_text="E7").locator("button")).to_have_text("0")
+    page.set_viewport_size(TABLET)
+    page.locator(".digest tbody tr").last.click()
+    for timeline in page.locator(".timeline").all():
+        expect(timeline).to_be_in_viewport(ratio=0.99)
+    upper, lower = (picture.bounding_box() for picture in page.locator(".picture").all())
+    assert upper["y"] + upper["height"] <= lower["y"] + 1

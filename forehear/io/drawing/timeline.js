@@ -4,7 +4,7 @@
 
 import { countWhile } from "./track.js";
 
-const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
+export const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
 const ENTROPY = "#5ff0d0";
 const CHUNKS = ["#2f4f7a", "#2c5f57", "#63507f", "#74522f", "#733f55", "#4c5f2e"];
 // A share of the full scale, then red, green and blue. With no green hue, the order holds in colour blindness too.
@@ -15,7 +15,7 @@ const RAMP = [
   [0.78, 255, 160, 74],
   [0.95, 255, 226, 80],
 ];
-const FULL_SCALE = { chords: 12, melody: 12, speech: 8 }; // bits; fixed, so that a height always means the same
+export const FULL_SCALE = { chords: 12, melody: 12, speech: 8 }; // bits; fixed, so that a height always means the same
 const MOVEMENTS = new Map(Object.entries({
   level: ["→", [0.5, 0.5, 0.5]],
   rise: ["↗", [0.05, 0.4, 0.95]],
@@ -24,7 +24,7 @@ const MOVEMENTS = new Map(Object.entries({
   dip: ["∨", [0.85, -0.6, 0.85]],
 }));
 const MARKS = { silence: "silence", piece: "new piece", gap: "input lost", marker: "marker" };
-const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
+export const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
 
 /** The colour of a surprise in bits. */
 export function surpriseColour(bits, mode) {

@@ -25,6 +25,7 @@ from forehear.offline.digest.passages import digest
 
 LISTED = 10  # moments, and recurring chunks
 APART = 3.0  # seconds; surprises that are closer are one moment
+SCRIPTS = ("parts", "panner", "comparing", "view", "lists", "report")  # each after those that it imports
 EVENT = (
     *("seq", "t", "symbol", "name", "numeral", "key", "surprise", "entropy", "expected"),
     *("rank", "tension", "echo", "echo_shift", "root", "pitch", "held"),
@@ -50,7 +51,7 @@ def report(*results: Result, out: Path | str, seconds: float | None = None, forc
     names = _names(results)
     takes = [{"name": name, **_take(result, seconds)} for name, result in zip(names, results, strict=True)]
     page = resources.files(__package__) / "page"
-    script = drawing.joined((page / "report.js").read_text("utf-8"))
+    script = drawing.joined(*((page / f"{name}.js").read_text("utf-8") for name in SCRIPTS))
     text = Template((page / "report.html").read_text("utf-8")).substitute(
         title=escape(" and ".join(names)),
         style=(page / "report.css").read_text("utf-8"),

@@ -1,0 +1,191 @@
+// One take on the report's page: its figures, its two pictures, and the reading of the chosen event.
+
+import { followGestures } from "./gestures.js";
+import { MARGIN } from "./panner.js";
+import { DIGEST, PLACES, dim, fitted, heardAs, make, nameOf, oddsOf, stripe } from "./parts.js";
+import { FULL_SCALE, INK, TICKS, Timeline, clockText, keyName, printed, surpriseColour } from "./timeline.js";
+import { Track } from "./track.js";
+
+const EVENT_NAMES = { chords: "chords", melody: "notes", speech: "syllables" };
+
+/** The messages of a table that is stored by column. */
+function messagesOf(tables, kind) {
+  const columns = Object.entries(tables[kind]);
+  return columns[0][1].map((_, n) => {
+    const message = { kind, t_known: 0 };
+    for (const [name, values] of columns) if (values[n] !== null) message[name] = values[n];
+    return message;
+  });
+}
+
+export class View {
+  /** `panner` decides which stretch is in view. */
+  constructor(take, panner) {
+    Object.assign(this, { take, panner });
+    this.track = new Track();
+    for (const kind of Object.keys(take.tables)) {
+      for (const message of messagesOf(take.tables, kind)) this.track.add(message);
+    }
+    ({ events: this.events, mode: this.mode } = this.track);
+    this.words = messagesOf(take.tables, "word");
+    for (const word of this.words) {
+      for (const event of this.events.slice(word.first_seq, word.last_seq + 1)) event.word = word.text;
+    }
+    this.end = Math.max(take.end, 1);
+    this.element = document.querySelector("#take").content.firstElementChild.cloneNode(true);
+    document.querySelector("main").append(this.element);
+    this.timeline = new Timeline(this.part(".timeline"));
+    this.from = (this.events[0]?.t ?? 0) - MARGIN;
+    this.part("h2").textContent = this.part("h2").title = take.name;
+    this.part(".about").textContent = this.events.length ? this.mode : "nothing was heard";
+    if (!this.events.length) {
+      for (const part of [".picture", ".lists"]) this.part(part).hidden = true;
+      return;
+    }
+    this.part(".words").hidden = !this.words.length;
+    this.#figures();
+    this.passages = take.digest.map(([t, end]) => ({ t, end }));
+    for (const part of [".picture", ".lists"]) this.part(part).dataset.name = take.name;
+    this.#listen();
+    this.part(".reading").append(dim("Drag either picture to move. Click an event, or a row below, to read it."));
+    new ResizeObserver(() => this.#resized()).observe(this.part(".picture"));
+  }
+
+  part(selector) {
+    return this.element.querySelector(selector);
+  }
+
+  get across() {
+    return this.panner.across;
+  }
+
+  moveTo(from) {
+    this.panner.move(this, from);
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => this.#draw());
+  }
+
+  select(event, bring) {
+    if (!event) return;
+    this.selected = event;
+    const hidden = event.t < this.from || event.t > this.from + this.across * 0.9;
+    this.moveTo(bring !== undefined || hidden ? event.t - this.across * (bring ?? 0.5) : this.from);
+    const bits = `${event.surprise.toFixed(1)} bits, uncertainty ${event.entropy.toFixed(1)}`;
+    const expected = oddsOf(event, this.mode, 5);
+    const told = [dim(`${clockText(event.t)} `), heardAs(event, this.mode), ` ${bits}`];
+    const remarks = this.#remarks(event).flatMap((remark) => [dim(" · "), remark]);
+    this.part(".reading").replaceChildren(...told, ...remarks, ...(expected.length ? [dim(" · expected "), ...expected] : []));
+  }
+
+  #remarks({ t, key, numeral, colours, rank, tension, echo, echo_shift: shift }) {
+    return [
+      key && `${printed(numeral ?? "")} in ${keyName(key)}`.trim(),
+      colours && `then ${colours.map((colour) => nameOf(colour, this.mode)).slice(0, 6).join(", ")}`,
+      rank !== undefined && `rank ${rank.toFixed(2)}`,
+      tension !== undefined && `tension ${tension.toFixed(2)}`,
+      echo !== undefined && `as at ${clockText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
+      this.track.markerAt(t)?.text,
+    ].filter(Boolean);
+  }
+
+  #figures() {
+    const { events } = this;
+    const mean = (name) => `${(events.reduce((sum, event) => sum + event[name], 0) / events.length).toFixed(2)} bits`;
+    const keys = new Map();
+    for (const { key } of events) if (key) keys.set(key, (keys.get(key) ?? 0) + 1);
+    const [commonest] = [...keys].sort((a, b) => b[1] - a[1])[0] ?? [];
+    const figures = {
+      length: clockText(this.take.end),
+      ...(commonest && { "main key": keyName(commonest) }),
+      [EVENT_NAMES[this.mode]]: events.length,
+      phrases: events.filter((event) => event.labels?.boundary).length,
+      "mean surprise": mean("surprise"),
+      "mean uncertainty": mean("entropy"),
+    };
+    for (const [name, value] of Object.entries(figures)) {
+      this.part(".figures").append(make("div", {}, make("dt", {}, name), make("dd", {}, value.toLocaleString("en"))));
+    }
+  }
+
+  // The whole take is drawn once for each size, so that moving costs the same however long it is.
+  #resized() {
+    const canvas = this.part(".overview");
+    const { pen, width, height } = fitted(canvas);
+    if (!width) return;
+    const [floor, full] = [height - 26, FULL_SCALE[this.mode] * 1.5];
+    const columns = new Map();
+    for (const { t, surprise } of this.events) {
+      const x = Math.floor((t / this.end) * (width / 3)) * 3;
+      if (!columns.has(x)) columns.set(x, []);
+      columns.get(x).push(surprise);
+    }
+    for (const [x, all] of columns) {
+      const mean = all.reduce((sum, bits) => sum + bits) / all.length;
+      for (const [bits, alpha] of [[all.reduce((a, b) => Math.max(a, b)), 0.4], [mean, 1]]) {
+        const tall = Math.max(1, Math.min(1, bits / full) * floor);
+        Object.assign(pen, { globalAlpha: alpha, fillStyle: surpriseColour(bits, this.mode) });
+        pen.fillRect(x, floor - tall, 2, tall);
+      }
+    }
+    stripe(pen, this.passages, this.end, width, floor + 2, 6, DIGEST);
+    const step = TICKS.find((seconds) => (seconds / this.end) * width > 80) ?? Math.ceil(this.end / 18000) * 3600;
+    Object.assign(pen, { fillStyle: INK.dim, font: "11px system-ui, sans-serif" });
+    for (let t = 0; (t / this.end) * width < width - 45; t += step) {
+      pen.fillRect((t / this.end) * width, floor + 10, 1, 11);
+      pen.fillText(clockText(t), (t / this.end) * width + 4, floor + 20);
+    }
+    this.whole = make("canvas", { width: canvas.width, height: canvas.height });
+    this.whole.getContext("2d").drawImage(canvas, 0, 0);
+    this.panner.refresh();
+  }
+
+  #draw() {
+    this.frame = undefined;
+    if (!this.whole) return;
+    const { from, across, timeline } = this;
+    timeline.draw(this.track, { from, to: from + across, now: this.end, selected: this.selected });
+    timeline.pen.fillStyle = DIGEST;
+    for (const { t, end } of this.passages) {
+      const [left, right] = [t, end].map((time) => timeline.left + Math.max(0, time - from) * timeline.scale);
+      timeline.pen.fillRect(left, timeline.height - 3, right - left, 3);
+    }
+    if (this.words.length) this.#drawWords();
+    const canvas = this.part(".overview");
+    const [pen, width, height] = [canvas.getContext("2d"), canvas.clientWidth, canvas.clientHeight];
+    pen.clearRect(0, 0, width, height);
+    pen.drawImage(this.whole, 0, 0, width, height);
+    stripe(pen, this.places ?? [], this.end, width, 0, 5, PLACES);
+    const [left, wide] = [(from / this.end) * width, Math.max(3, (across / this.end) * width)];
+    Object.assign(pen, { fillStyle: "#ffffff1c", strokeStyle: INK.text });
+    for (const paint of ["fillRect", "strokeRect"]) pen[paint](left, 0.5, wide, height - 26);
+  }
+
+  #drawWords() {
+    const { from, across, timeline } = this;
+    const { pen, height } = fitted(this.part(".words"));
+    Object.assign(pen, { fillStyle: INK.text, font: "14px system-ui, sans-serif" });
+    let free = timeline.left;
+    for (const { t, text } of this.words.filter(({ t }) => t >= from && t <= from + across)) {
+      const x = timeline.left + (t - from) * timeline.scale;
+      if (x < free - 12) continue;
+      pen.fillText(text, Math.max(x, free), height - 6);
+      free = Math.max(x, free) + pen.measureText(text).width + 5;
+    }
+  }
+
+  #listen() {
+    const [overview, canvas] = [this.part(".overview"), this.part(".timeline")];
+    const centre = ({ offsetX }) => this.moveTo((offsetX / overview.clientWidth) * this.end - this.across / 2);
+    overview.onpointerdown = (event) => (overview.setPointerCapture(event.pointerId), centre(event));
+    overview.onpointermove = (event) => overview.hasPointerCapture(event.pointerId) && centre(event);
+    followGestures(this.timeline, { tap: ({ event }) => this.select(event), move: (seconds) => this.moveTo(this.from + seconds) });
+    canvas.onkeydown = (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (!step || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      this.select(this.events[((this.selected ?? this.track.eventAt(this.from))?.seq ?? -1) + step]);
+    };
+  }
+}
