@@ -200,3 +200,25 @@ def test_a_chunk_has_one_number_in_both_takes_and_a_tablet_shows_both(show):
         expect(timeline).to_be_in_viewport(ratio=0.99)
     upper, lower = (picture.bounding_box() for picture in page.locator(".picture").all())
     assert upper["y"] + upper["height"] <= lower["y"] + 1
+
+
+def spoken(words, step, accents=()):
+    take = made(" ".join(["rise:long"] * len(words)), step=step, surprises={3: 7})
+    messages = [replace(message, root=None) if message.kind == "event" else message for message in take.messages]
+    for n, text in enumerate(words):
+        flags = {"accent": n in accents, "accent_strength": 0, "boundary": False, "boundary_strength": 0}
+        span = {"t": n * step, "t_known": n * step, "end": (n + 1) * step, "first_seq": n, "last_seq": n}
+        messages.append(Word(stream="s", text=text, **span, **flags))
+    return replace(take, messages=messages)
+
+
+def test_a_word_that_does_not_fit_leaves_a_sign_and_an_accented_one_is_kept(show):
+    words = [f"extraordinarily{n}" for n in range(12)]
+    page = show(spoken(words, 0.1, accents={5}))
+    page.set_viewport_size(PHONE)
+    settle(page)
+    settle(page)
+    written = texts(page.locator(".timeline"), "extraordinarily5")
+    shown = sum(box["text"] in words for box in written)
+    assert 0 < shown < 12 and sum(box["text"] == "·" for box in written) == 12 - shown
+    assert overprinted(written) == []

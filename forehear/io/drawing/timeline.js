@@ -78,7 +78,7 @@ export class Timeline {
     if (!this.#measure(track, from, to)) return;
     [this.track, this.#labels] = [track, []];
     const { pen, lanes } = this;
-    const { spans, holes, chunks, marks } = track.between(from, to, now);
+    const { spans, holes, chunks, words, marks } = track.between(from, to, now);
     this.#box(0, 0, this.width, this.height, INK.ground);
     this.#axes();
     pen.save();
@@ -93,6 +93,7 @@ export class Timeline {
     if (track.mode === "chords" || !lanes.picture.height) this.#names(spans, track.mode);
     else if (track.mode === "melody") this.#roll(spans);
     else this.#syllables(spans);
+    if (words.length) this.#words(words, track);
     this.#chunks(chunks, spans);
     if (lanes.centre.height) this.#centres(spans);
     this.#holes(holes);
@@ -103,7 +104,7 @@ export class Timeline {
   }
 
   // Lanes that would be too thin to read are left out, so the same code serves a wall and a row among sixteen.
-  #measure({ mode, captioned }, from, to) {
+  #measure({ mode, captioned, words }, from, to) {
     const { canvas, pen } = this;
     const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
     if (width < 40 || height < 20) return false;
@@ -114,9 +115,10 @@ export class Timeline {
     const em = Math.round(Math.max(12, Math.min(height / 19, width / 30, 34)));
     const small = Math.max(11, Math.round(em * 0.66));
     const roomy = height >= 130;
-    const picture = roomy && mode !== "chords" ? height * (mode === "melody" ? 0.34 : 0.24) : 0;
+    const picture = roomy && mode !== "chords" ? height * (mode === "melody" ? 0.34 : words.length ? 0.2 : 0.24) : 0;
     const sizes = {
       captions: roomy && captioned ? small * 1.6 : 0,
+      words: words.length ? small * 1.6 * (height >= 200 ? 3 : height >= 130 ? 2 : 1) + 4 : 0,
       picture,
       names: picture ? 0 : em * 1.3 * (height >= 230 ? 2 : 1),
       accents: em * (roomy ? 0.9 : 0.6),
@@ -270,7 +272,7 @@ export class Timeline {
 
   /**
    * Each label takes the first row with room. Where there is none, one of much more `weight` takes its rival's place.
-   * A label has an `id`, a time `t`, a `text`, and the `event` that a tap on it opens.
+   * A label has an `id`, a time `t`, a `text`, and the `event` that a tap on it opens. Those left out have row -1.
    */
   #place(labels, rows = 1) {
     const placed = [];
@@ -278,8 +280,9 @@ export class Timeline {
     if (this.#rows.size > 50000) this.#rows.clear();
     for (const label of labels) {
       const kept = this.#rows.get(label.id);
-      if (kept === -1) continue;
       const x = this.#x(label.t);
+      placed.push({ ...label, x, right: x + this.pen.measureText(label.text).width + this.em * 0.25 });
+      if (kept === -1) continue;
       const free = (other) => !other || other.right <= x;
       let row = kept !== undefined && free(last[kept]) ? kept : last.findIndex(free);
       if (row === -1) {
@@ -287,15 +290,13 @@ export class Timeline {
         if (row !== -1) this.#rows.set(last[row].id, -1);
       }
       this.#rows.set(label.id, row);
-      if (row === -1) continue;
-      last[row] = { ...label, x, row, right: x + this.pen.measureText(label.text).width + this.em * 0.25 };
-      placed.push(last[row]);
+      if (row !== -1) last[row] = placed.at(-1);
     }
-    return placed.filter(({ id }) => this.#rows.get(id) !== -1);
+    return placed.map((label) => ({ ...label, row: this.#rows.get(label.id) }));
   }
 
   #write(label, y, height, colour) {
-    if (label.x < this.left) return; // what is left of B♭m7 would read as another name
+    if (label.row === -1 || label.x < this.left) return; // what is left of B♭m7 would read as another name
     this.#text(label.text, label.x + 1, y, colour);
     this.#labels.push({ ...label, y, height });
   }
@@ -311,6 +312,23 @@ export class Timeline {
     this.#font(this.em * (this.roomy ? 1.1 : 1), 700);
     for (const label of this.#place(labels, Math.round(names.height / line))) {
       this.#write(label, names.bottom - (label.row + 0.45) * line, line, label.weight < 0 ? INK.dim : this.#colour(label.event));
+    }
+  }
+
+  // Each word has a rule for as long as it lasts. One with no room leaves a dot, so its accent is not taken for another's.
+  #words(words, { events }) {
+    const lane = this.lanes.words;
+    const line = this.small * 1.6;
+    const labels = words.map(({ t, end, text, accent, first_seq: seq }) => {
+      const event = events[countWhile(events, (other) => other.seq < seq)];
+      return { event, id: `word ${t}`, t, end, text, weight: accent ? 10 : 0 };
+    });
+    this.#font(this.small * 1.25);
+    for (const label of this.#place(labels, Math.round((lane.height - 4) / line))) {
+      const [[x, width], colour] = [this.#extent(label), label.weight ? INK.text : INK.dim];
+      if (label.row === -1) this.#text("·", x + width / 2, lane.bottom - 2, colour, "center");
+      else this.#box(x, lane.bottom - 3, width, 2, colour);
+      this.#write(label, lane.bottom - 4 - (label.row + 0.5) * line, line, colour);
     }
   }
 

@@ -11,6 +11,7 @@ export class Track {
     this.mode = "chords";
     this.events = []; // in order of `t`; each gains `labels` and `colours` when they come
     this.chunks = [];
+    this.words = [];
     this.marks = [];
     this.guess = undefined; // the chord that is likeliest while its event is awaited
     this.captioned = false; // whether any mark is a user's marker
@@ -25,6 +26,7 @@ export class Track {
     else if (message.kind === "colour") this.#addColour(message);
     else if (message.kind === "guess") this.guess = message.symbol === this.events.at(-1)?.symbol ? undefined : message;
     else if (message.kind === "chunk") this.#addChunk(message);
+    else if (message.kind === "word") this.#addWord(message);
     else if (message.kind === "mark") this.#addMark(message);
     else return;
     this.latest = Math.max(this.latest, message.t_known);
@@ -61,7 +63,8 @@ export class Track {
     }
     const cut = (items, over) =>
       items.slice(countWhile(items, (item) => over(item) < from), countWhile(items, (item) => item.t <= to));
-    return { spans, holes, chunks: cut(this.chunks, (chunk) => chunk.end), marks: cut(this.marks, (mark) => mark.t) };
+    const [chunks, words] = [this.chunks, this.words].map((items) => cut(items, (item) => item.end));
+    return { spans, holes, chunks, words, marks: cut(this.marks, (mark) => mark.t) };
   }
 
   #missedAfter(n) {
@@ -103,6 +106,12 @@ export class Track {
     if (chunk.first_seq <= (this.chunks.at(-1)?.first_seq ?? -1)) return;
     this.chunks.push(chunk);
     trim(this.chunks, this.limit);
+  }
+
+  #addWord(word) {
+    if (word.t <= this.words.at(-1)?.t) return;
+    this.words.push(word);
+    trim(this.words, this.limit);
   }
 
   // A mark may be known long after its time (a silence is), so marks need not arrive in order of `t`.

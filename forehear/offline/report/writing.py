@@ -37,7 +37,7 @@ FIELDS = {
     "colour": ("seq", "t", "name"),
     "chunk": ("t", "end", "first_seq", "last_seq", "label"),
     "mark": ("t", "what", "text"),
-    "word": ("t", "first_seq", "last_seq", "text"),
+    "word": ("t", "end", "first_seq", "last_seq", "text", "accent"),
 }
 
 

@@ -26,8 +26,7 @@ export class View {
     for (const kind of Object.keys(take.tables)) {
       for (const message of messagesOf(take.tables, kind)) this.track.add(message);
     }
-    ({ events: this.events, mode: this.mode } = this.track);
-    this.words = messagesOf(take.tables, "word");
+    ({ events: this.events, words: this.words, mode: this.mode } = this.track);
     for (const word of this.words) {
       for (const event of this.events.slice(word.first_seq, word.last_seq + 1)) event.word = word.text;
     }
@@ -42,7 +41,6 @@ export class View {
       for (const part of [".picture", ".lists"]) this.part(part).hidden = true;
       return;
     }
-    this.part(".words").hidden = !this.words.length;
     this.#figures();
     this.passages = take.digest.map(([t, end]) => ({ t, end }));
     for (const part of [".picture", ".lists"]) this.part(part).dataset.name = take.name;
@@ -151,7 +149,6 @@ export class View {
       const [left, right] = [t, end].map((time) => timeline.left + Math.max(0, time - from) * timeline.scale);
       timeline.pen.fillRect(left, timeline.height - 3, right - left, 3);
     }
-    if (this.words.length) this.#drawWords();
     const canvas = this.part(".overview");
     const [pen, width, height] = [canvas.getContext("2d"), canvas.clientWidth, canvas.clientHeight];
     pen.clearRect(0, 0, width, height);
@@ -160,19 +157,6 @@ export class View {
     const [left, wide] = [(from / this.end) * width, Math.max(3, (across / this.end) * width)];
     Object.assign(pen, { fillStyle: "#ffffff1c", strokeStyle: INK.text });
     for (const paint of ["fillRect", "strokeRect"]) pen[paint](left, 0.5, wide, height - 26);
-  }
-
-  #drawWords() {
-    const { from, across, timeline } = this;
-    const { pen, height } = fitted(this.part(".words"));
-    Object.assign(pen, { fillStyle: INK.text, font: "14px system-ui, sans-serif" });
-    let free = timeline.left;
-    for (const { t, text } of this.words.filter(({ t }) => t >= from && t <= from + across)) {
-      const x = timeline.left + (t - from) * timeline.scale;
-      if (x < free - 12) continue;
-      pen.fillText(text, Math.max(x, free), height - 6);
-      free = Math.max(x, free) + pen.measureText(text).width + 5;
-    }
   }
 
   #listen() {
