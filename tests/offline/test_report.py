@@ -222,3 +222,9 @@ def test_a_word_that_does_not_fit_leaves_a_sign_and_an_accented_one_is_kept(show
     shown = sum(box["text"] in words for box in written)
     assert 0 < shown < 12 and sum(box["text"] == "·" for box in written) == 12 - shown
     assert overprinted(written) == []
+
+
+def test_only_surprises_are_listed_and_an_old_take_s_odds_only_where_they_scored(show):
+    page = show(made("C:maj G:7 C:maj G:7 C:maj F:min", step=4, surprises={1: 1, 3: 9, 4: 0.4, 5: 8}))
+    expect(page.locator(".moments tbody td:nth-child(3)")).to_have_text(["G7", "Fm"])
+    expect(page.locator(".moments tbody td:last-child")).to_have_text(["", "G7 50% F 25%"])

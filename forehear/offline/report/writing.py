@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
 
 LISTED = 10  # moments, and recurring chunks
+FEWEST_BITS = 2.0  # of a moment: one chance in four
 APART = 3.0  # seconds; surprises that are closer are one moment
 SCRIPTS = ("parts", "panner", "comparing", "view", "lists", "report")  # each after those that it imports
 EVENT = (
@@ -96,14 +98,22 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
 
 
 def _with_expectations(messages: list[Message]) -> Iterator[Message]:
-    """The events of an old take lack `expected`. The nearest thing to it is the `next` of the event before."""
-    ahead = None
+    """The events of an old take lack `expected`. The `next` before stands in, where it agrees with their score."""
+    ahead: list[tuple[str, float]] = []
     for message in messages:
         if isinstance(message, Event):
-            message, ahead = message if message.expected else replace(message, expected=ahead), message.next
-        elif isinstance(message, Mark) and message.what == "piece":
-            ahead = None
-        yield message
+            yield replace(message, expected=ahead) if not message.expected and _scored_by(message, ahead) else message
+            ahead = message.next
+        else:
+            ahead = [] if isinstance(message, Mark) and message.what == "piece" else ahead
+            yield message
+
+
+def _scored_by(event: Event, odds: list[tuple[str, float]]) -> bool:
+    chance, listed = 2**-event.surprise, dict(odds)
+    if event.symbol in listed:
+        return math.isclose(chance, listed[event.symbol], rel_tol=0.1)
+    return chance <= min(listed.values(), default=0)
 
 
 def _events_between(middles: list[float], t: float, end: float) -> tuple[int, int]:
@@ -118,12 +128,18 @@ def _brief(value: Any) -> Any:
     return round(value, 3) if isinstance(value, float) else int(value) if isinstance(value, bool) else value
 
 
+def _surprising(event: Event) -> bool:
+    """More so than was to be reckoned with there, and not the very thing that was expected."""
+    favourite = event.expected[0][0] if event.expected else None
+    return event.surprise > max(event.entropy, FEWEST_BITS) and event.symbol != favourite
+
+
 def _moments(result: Result) -> Iterator[int]:
     """The most surprising events. The first of a piece is left out: nothing led up to it."""
     events, first = [], True
     for message in result.messages:
         if isinstance(message, Event):
-            events += [] if first else [message]
+            events += [message] if not first and _surprising(message) else []
             first = False
         elif isinstance(message, Mark) and message.what == "piece":
             first = True

@@ -44,7 +44,7 @@ export class Lists {
       const cells = [clockText(event.t), nameOf(this.events[seq - 1], this.mode), heardAs(event, this.mode), event.surprise.toFixed(1)];
       return { cells: [...cells, oddsOf(event, this.mode, 3)], go: () => this.view.select(event, 0.5) };
     });
-    this.#rows(".moments", rows, "Too little was heard.");
+    this.#rows(".moments", rows, "Nothing was a surprise.");
   }
 
   #recurring() {
