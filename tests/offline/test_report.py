@@ -57,17 +57,17 @@ def shocked(name="made"):
 def test_a_moment_says_what_was_expected_and_brings_the_timeline_there(show):
     page = show(shocked())
     moment = page.locator(".moments tbody tr").first
-    expect(moment.locator("td")).to_have_text(["2:42", "Am", "G♭", "15.0", "G7 50% F 25%"])
+    expect(moment.locator("td")).to_have_text(["2:42.0", "Am", "G♭", "15.0", "G7 50% F 25%"])
     page.locator(".recurring tbody tr").click()
     page.locator(".recurring tbody tr").click()
     expect(page.locator(".recurring td")).to_have_text(["0", "49", "C Am Dm7 G7", ""])
-    expect(page.locator(".reading")).to_contain_text("0:04 C 2.0 bits")
+    expect(page.locator(".reading")).to_contain_text("0:04.0 C 2.0 bits")
     page.locator(".overview").click()
     page.wait_for_function(f"() => !({YELLOW})(document.querySelector('.timeline'))")
     moment.click()
     page.wait_for_function(f"() => ({YELLOW})(document.querySelector('.timeline'))")
     page.locator(".timeline").press("ArrowRight")
-    expect(page.locator(".reading")).to_contain_text("2:43 G7")
+    expect(page.locator(".reading")).to_contain_text("2:43.0 G7")
     expect(page.locator(".digest tbody")).to_contain_text("Am G♭ G7")
 
 
@@ -78,10 +78,10 @@ def test_names_keys_colours_and_what_was_expected_are_shown(show):
     tones = {"pitches": (43,), "bass": 43, "colour_surprise": 1, "tension": 0}
     page = show(replace(take, messages=[*messages, Colour(stream="s", t=5, t_known=5, seq=1, name="Fm/G", **tones)]))
     moment = page.locator(".moments tbody tr").first
-    expect(moment.locator("td")).to_have_text(["0:04", "C", "F/G", "9.0", "G♭ 75%"])
+    expect(moment.locator("td")).to_have_text(["0:04.0", "C", "F/G", "9.0", "G♭ 75%"])
     expect(page.locator(".figures")).to_contain_text("main keyD♭")
     moment.click()
-    expect(page.locator(".reading")).to_contain_text("III in D♭ · then Fm/G · rank 0.97 · as at 0:00 · expected G♭")
+    expect(page.locator(".reading")).to_contain_text("III in D♭ · then Fm/G · rank 0.97 · as at 0:00.0 · expected G♭")
 
 
 def test_two_takes_stand_side_by_side_and_can_move_together(show):
@@ -115,7 +115,7 @@ def test_a_word_may_start_before_its_first_syllable(show):
     flags = {"accent": False, "accent_strength": 0, "boundary": False, "boundary_strength": 0, "stream": "s"}
     word = Word(t=0, t_known=2, end=1.5, text="early", first_seq=0, last_seq=0, **flags)
     expect(show(replace(take, messages=[*late, word])).locator(".digest tbody td")).to_have_text(
-        ["0:00", "1.5", "early"]
+        ["0:00.0", "1.5", "early"]
     )
 
 
@@ -228,3 +228,48 @@ def test_only_surprises_are_listed_and_an_old_take_s_odds_only_where_they_scored
     page = show(made("C:maj G:7 C:maj G:7 C:maj F:min", step=4, surprises={1: 1, 3: 9, 4: 0.4, 5: 8}))
     expect(page.locator(".moments tbody td:nth-child(3)")).to_have_text(["G7", "Fm"])
     expect(page.locator(".moments tbody td:last-child")).to_have_text(["", "G7 50% F 25%"])
+
+
+@pytest.mark.parametrize("size", [PHONE, SIDEWAYS, LAPTOP])
+def test_a_row_stays_under_the_pointer_and_is_never_behind_the_timeline(show, size):
+    page = show(made(*SONG * 16, surprises=dict.fromkeys(range(5, 250, 20), 9)))
+    page.set_viewport_size(size)
+    button = page.locator(".recurring button").first
+    button.focus()
+    box = button.bounding_box()
+    for turn in (1, 2, 3):
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+        expect(page.locator(".reading")).to_contain_text(f"chunk 0, {turn} of 16")
+        assert button.bounding_box() == box
+    page.locator(".digest button").last.focus()
+    on_top = """() => {
+      const { x, y } = document.activeElement.getBoundingClientRect();
+      return document.elementFromPoint(x + 3, y + 3) === document.activeElement;
+    }"""
+    for _ in range(page.locator("td button").count() - 1):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(on_top)
+
+
+def test_keys_travel_and_a_reload_keeps_the_place(show):
+    page = show(made(*[LOOP] * 100, step=0.7, surprises={101: 9}))
+    reading = page.locator(".reading")
+    page.locator(".moments tbody tr").first.click()
+    for key, time in (("ArrowRight", "1:11.4"), ("End", "4:39.3"), ("Home", "0:00.0"), ("5", "2:20.0")):
+        page.keyboard.press(key)
+        expect(reading).to_contain_text(time)
+    page.keyboard.press("Shift+ArrowRight")
+    expect(reading).to_contain_text("2:4")
+    page.keyboard.press("+")
+    page.wait_for_url("**zoom=0.5*")
+    before = reading.text_content(), [box["text"] for box in texts(page.locator(".timeline"))]
+    page.reload()
+    assert (reading.text_content(), [box["text"] for box in texts(page.locator(".timeline"))]) == before
+
+
+def test_all_can_be_read_and_hit_on_a_small_screen(show):
+    page = show(spoken(["internationalisation"] * 40, 0.3), shocked("a-long-name-" * 5))
+    for size in (PHONE, SIDEWAYS, TABLET):
+        page.set_viewport_size(size)
+        settle(page)
+        assert flaws(page) == []

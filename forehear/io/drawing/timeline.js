@@ -53,6 +53,12 @@ export function clockText(t) {
   return hours ? `${hours}:${two(minutes)}:${two(seconds)}` : `${minutes}:${two(seconds)}`;
 }
 
+/** The time of an event, to a tenth of a second. */
+export function momentText(t) {
+  const tenths = Math.round(t * 10);
+  return `${clockText(tenths / 10)}.${tenths % 10}`;
+}
+
 const labelOf = (event, text) => ({ event, text, id: event.seq, t: event.t, weight: event.surprise });
 
 export class Timeline {

@@ -1,6 +1,6 @@
 // One run of one stream on the page: its figures, what it expects next, and its timeline.
 
-import { Timeline, clockText, keyName, percent, printed, surpriseColour } from "./timeline.js";
+import { Timeline, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
 import { Track } from "./track.js";
 
 const MAX_EVENTS = 20000;
@@ -113,9 +113,9 @@ export class Card {
     const remarks = [
       event?.numeral && printed(event.numeral),
       likeliest && `expected ${printed(likeliest[0], mode)} ${percent(likeliest[1])}`,
-      paused && event?.echo !== undefined && `as at ${clockText(event.echo)}`,
+      paused && event?.echo !== undefined && `as at ${momentText(event.echo)}`,
     ];
-    this.write(".when", paused && event ? `at ${clockText(event.t)}` : "now");
+    this.write(".when", paused && event ? `at ${momentText(event.t)}` : "now");
     this.write(".remark", guess ? "" : remarks.filter(Boolean).join(" · "));
     this.write(".symbol", name);
     this.write(".caption", this.track.markerAt(this.selected?.t ?? t)?.text ?? "");

@@ -1,7 +1,7 @@
 // The tables under a take's timeline. A click on a row takes the timeline there.
 
 import { PLACES, fitted, heardAs, make, nameOf, oddsOf, stripe } from "./parts.js";
-import { clockText, percent } from "./timeline.js";
+import { momentText, percent } from "./timeline.js";
 
 const MOST_NAMES = 60; // in a cell
 
@@ -33,7 +33,6 @@ export class Lists {
         row.classList.add("current");
         this.view.places = undefined;
         go();
-        this.view.part(".picture").scrollIntoView({ block: "nearest" });
       };
     }
   }
@@ -41,7 +40,7 @@ export class Lists {
   #moments() {
     const rows = this.view.take.moments.map((seq) => {
       const event = this.events[seq];
-      const cells = [clockText(event.t), nameOf(this.events[seq - 1], this.mode), heardAs(event, this.mode), event.surprise.toFixed(1)];
+      const cells = [momentText(event.t), nameOf(this.events[seq - 1], this.mode), heardAs(event, this.mode), event.surprise.toFixed(1)];
       return { cells: [...cells, oddsOf(event, this.mode, 3)], go: () => this.view.select(event, 0.5) };
     });
     this.#rows(".moments", rows, "Nothing was a surprise.");
@@ -56,7 +55,8 @@ export class Lists {
       let turn = 0;
       const go = () => {
         this.view.places = chunks;
-        this.view.select(this.events[chunks[turn++ % chunks.length].first_seq], 0.3);
+        this.view.select(this.events[chunks[turn].first_seq], 0.3, `chunk ${label}, ${turn + 1} of ${chunks.length}`);
+        turn = (turn + 1) % chunks.length;
       };
       const line = this.#line(this.events.slice(chunks[0].first_seq, chunks[0].last_seq + 1), 12);
       return { cells: [String(label), String(chunks.length), line, strip], go };
@@ -71,7 +71,7 @@ export class Lists {
   #digest() {
     const rows = this.view.take.digest.map(([t, end, first, after]) => {
       const events = this.events.slice(first, after);
-      return { cells: [clockText(t), (end - t).toFixed(1), this.#line(events)], go: () => this.view.select(events[0], 0.1) };
+      return { cells: [momentText(t), (end - t).toFixed(1), this.#line(events)], go: () => this.view.select(events[0], 0.1) };
     });
     this.#rows(".digest", rows, "No passage lasts a second.");
     const seconds = Math.round(this.view.passages.reduce((sum, { t, end }) => sum + end - t, 0));

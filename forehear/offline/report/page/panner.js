@@ -10,6 +10,7 @@ export class Panner {
   views = []; // those that have events
   active = undefined; // the one that was moved last
   together = false;
+  onMove = () => {};
   #zoom = 1;
 
   get zoom() {
@@ -54,5 +55,6 @@ export class Panner {
       view.from += clamp(seconds, least, most);
       view.redraw();
     }
+    this.onMove();
   }
 }

@@ -31,6 +31,54 @@ function lineUpHere() {
   if (comparable) lineUp(view, t >= view.from && t <= view.from + view.across ? t : view.from + view.across / 2);
 }
 
+const KEYS = {
+  ArrowLeft: (view, far) => (far ? view.leap(-1) : view.step(-1)),
+  ArrowRight: (view, far) => (far ? view.leap(1) : view.step(1)),
+  Home: (view) => view.jump(0),
+  End: (view) => view.jump(Infinity),
+  ...Object.fromEntries([..."0123456789"].map((digit) => [digit, (view) => view.jump((view.end * digit) / 10)])),
+  "-": () => panner.zoomBy(2),
+  "+": () => panner.zoomBy(0.5),
+  "=": () => panner.zoomBy(0.5),
+  l: lineUpHere,
+};
+
+function onKey(event) {
+  if (!KEYS[event.key] || !views.length || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  KEYS[event.key](panner.active, event.shiftKey);
+}
+
+// The place is kept in the address, for a reload or a link. Browsers limit how often that may change.
+let noting;
+function notePlace() {
+  clearTimeout(noting);
+  noting = setTimeout(() => {
+    const each = (value) => views.map(value).join("_");
+    const place = { from: each((view) => view.from.toFixed(3)), event: each((view) => view.selected?.seq ?? "") };
+    history.replaceState(null, "", `#${new URLSearchParams({ ...place, zoom: panner.zoom, together: panner.together })}`);
+  }, 350);
+}
+
+function goToPlace() {
+  const place = new URLSearchParams(location.hash.slice(1));
+  const number = (name, n = 0) => parseFloat(place.get(name)?.split("_")[n]);
+  if (!views.every((_, n) => Number.isFinite(number("from", n)))) return;
+  panner.zoom = number("zoom") || 1;
+  setTogether(place.get("together") === "true");
+  views.forEach((view, n) => view.select(view.events[number("event", n)]));
+  views.forEach((view, n) => (view.from = number("from", n)));
+  panner.refresh();
+}
+
+/** Tells the style sheet how much of the window the pictures cover when they stick. */
+function measurePictures() {
+  const pictures = views.map((view) => view.part(".picture"));
+  $("main").style.setProperty("--first", `${pictures[0].offsetHeight}px`);
+  const bottoms = pictures.map((picture) => parseFloat(getComputedStyle(picture).top) + picture.offsetHeight);
+  $("main").style.setProperty("--covered", `${Math.max(...bottoms)}px`);
+}
+
 Object.assign(panner, { views, active: views[0] });
 if (comparable) {
   const labels = shareLabels(views[0].track, views[1].track);
@@ -45,11 +93,8 @@ $("#together input").onchange = ({ target }) => setTogether(target.checked);
 $("#line-up").onclick = lineUpHere;
 $("#wider").onclick = () => panner.zoomBy(2);
 $("#closer").onclick = () => panner.zoomBy(0.5);
-addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
-  const factor = { "-": 2, "+": 0.5, "=": 0.5 }[key];
-  if (factor && !ctrlKey && !metaKey) panner.zoomBy(factor);
-});
-
-// The second of two pictures sticks below the first.
-const measure = () => $("main").style.setProperty("--first", `${views[0].part(".picture").offsetHeight}px`);
-for (const view of views) new ResizeObserver(measure).observe(view.part(".picture"));
+addEventListener("keydown", onKey);
+addEventListener("hashchange", goToPlace);
+goToPlace();
+panner.onMove = notePlace;
+for (const view of views) new ResizeObserver(measurePictures).observe(view.part(".picture"));

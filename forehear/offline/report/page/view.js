@@ -3,7 +3,7 @@
 import { followGestures } from "./gestures.js";
 import { MARGIN } from "./panner.js";
 import { DIGEST, PLACES, dim, fitted, heardAs, make, nameOf, oddsOf, stripe } from "./parts.js";
-import { FULL_SCALE, INK, TICKS, Timeline, clockText, keyName, printed, surpriseColour } from "./timeline.js";
+import { FULL_SCALE, INK, TICKS, Timeline, clockText, keyName, momentText, printed, surpriseColour } from "./timeline.js";
 import { Track } from "./track.js";
 
 const EVENT_NAMES = { chords: "chords", melody: "notes", speech: "syllables" };
@@ -45,7 +45,7 @@ export class View {
     this.passages = take.digest.map(([t, end]) => ({ t, end }));
     for (const part of [".picture", ".lists"]) this.part(part).dataset.name = take.name;
     this.#listen();
-    this.part(".reading").append(dim("Drag either picture to move. Click an event, or a row below, to read it."));
+    this.part(".reading").append(dim("Drag a picture to move. Click an event or a row to read it. Keys: ← →, with Shift by the page, Home, End, 0 to 9."));
     new ResizeObserver(() => this.#resized()).observe(this.part(".picture"));
   }
 
@@ -65,16 +65,34 @@ export class View {
     this.frame ??= requestAnimationFrame(() => this.#draw());
   }
 
-  select(event, bring) {
+  /** Read out an event, after any `heading`. `bring` is the share of the way across at which to show it. */
+  select(event, bring, heading) {
     if (!event) return;
     this.selected = event;
     const hidden = event.t < this.from || event.t > this.from + this.across * 0.9;
     this.moveTo(bring !== undefined || hidden ? event.t - this.across * (bring ?? 0.5) : this.from);
     const bits = `${event.surprise.toFixed(1)} bits, uncertainty ${event.entropy.toFixed(1)}`;
     const expected = oddsOf(event, this.mode, 5);
-    const told = [dim(`${clockText(event.t)} `), heardAs(event, this.mode), ` ${bits}`];
+    const told = [heading ? make("b", {}, `${heading} · `) : "", dim(`${momentText(event.t)} `), heardAs(event, this.mode), ` ${bits}`];
     const remarks = this.#remarks(event).flatMap((remark) => [dim(" · "), remark]);
     this.part(".reading").replaceChildren(...told, ...remarks, ...(expected.length ? [dim(" · expected "), ...expected] : []));
+  }
+
+  /** Go to the event that is `count` further on. */
+  step(count) {
+    this.select(this.events[((this.selected ?? this.track.eventAt(this.from))?.seq ?? -1) + count]);
+  }
+
+  /** Go to the event that sounds at `t`. */
+  jump(t) {
+    this.select(this.track.eventAt(t) ?? this.events[0], 0.5);
+  }
+
+  /** Go on by so many widths of the timeline. */
+  leap(widths) {
+    const before = this.selected;
+    this.jump((before?.t ?? this.from) + widths * this.across);
+    if (this.selected === before) this.step(Math.sign(widths)); // a long silence would hold it for ever
   }
 
   #remarks({ t, key, numeral, colours, rank, tension, echo, echo_shift: shift }) {
@@ -83,7 +101,7 @@ export class View {
       colours && `then ${colours.map((colour) => nameOf(colour, this.mode)).slice(0, 6).join(", ")}`,
       rank !== undefined && `rank ${rank.toFixed(2)}`,
       tension !== undefined && `tension ${tension.toFixed(2)}`,
-      echo !== undefined && `as at ${clockText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
+      echo !== undefined && `as at ${momentText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
       this.track.markerAt(t)?.text,
     ].filter(Boolean);
   }
@@ -160,16 +178,11 @@ export class View {
   }
 
   #listen() {
-    const [overview, canvas] = [this.part(".overview"), this.part(".timeline")];
+    const overview = this.part(".overview");
     const centre = ({ offsetX }) => this.moveTo((offsetX / overview.clientWidth) * this.end - this.across / 2);
     overview.onpointerdown = (event) => (overview.setPointerCapture(event.pointerId), centre(event));
     overview.onpointermove = (event) => overview.hasPointerCapture(event.pointerId) && centre(event);
     followGestures(this.timeline, { tap: ({ event }) => this.select(event), move: (seconds) => this.moveTo(this.from + seconds) });
-    canvas.onkeydown = (event) => {
-      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (!step || event.altKey || event.metaKey) return;
-      event.preventDefault();
-      this.select(this.events[((this.selected ?? this.track.eventAt(this.from))?.seq ?? -1) + step]);
-    };
+    this.element.addEventListener("focusin", () => (this.panner.active = this));
   }
 }
