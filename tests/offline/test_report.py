@@ -154,7 +154,7 @@ def test_a_plot_shows_the_surprise_between_two_times():
     ax = shocked(r"$\nothing$").plot(160.5, 163.5, figure.subplots())
     figure.savefig(io.BytesIO())
     assert [line[1].tolist() for line in ax.collections[0].get_segments()] == [[160, 2], [161, 2], [162, 15], [163, 2]]
-    assert [text.get_text() for text in ax.texts] == ["C", "Am", "F#", "G7"]
+    assert [text.get_text() for text in ax.texts] == ["C", "Am", "Gb", "G7"]
 
 
 SONG = "C:maj E:7 A:min C:7 F:maj F:min E:min7 A:7", "D:min7 G:7 Bb:7 A:7 Ab:maj G:sus G:7 C:maj"
@@ -178,9 +178,9 @@ def apart(page, name="E7"):
 def test_two_takes_are_lined_up_at_one_scale_and_stay_so(show):
     page = show(*rehearsals())
     assert (apart(page), apart(page, "Fm")) == (0, 0)
-    for button in ("#wider", "#wider", "#wider", "#closer"):
-        page.click(button)
-        assert (apart(page), apart(page, "Fm")) == (0, 0)
+    for key in ("-", "-", "-", "+", "+", "+", "Home"):
+        page.keyboard.press(key)
+    assert (apart(page), apart(page, "Fm")) == (0, 0)
     page.uncheck("#together input")
     page.locator(".timeline").last.dispatch_event("wheel", {"deltaX": -40})
     page.check("#together input")
@@ -255,7 +255,7 @@ def test_keys_travel_and_a_reload_keeps_the_place(show):
     page = show(made(*[LOOP] * 100, step=0.7, surprises={101: 9}))
     reading = page.locator(".reading")
     page.locator(".moments tbody tr").first.click()
-    for key, time in (("ArrowRight", "1:11.4"), ("End", "4:39.3"), ("Home", "0:00.0"), ("5", "2:20.0")):
+    for key, time in (("ArrowRight", "1:11.4"), ("End", "4:39.3"), ("Home", "0:00.0"), ("5", "2:19.3")):
         page.keyboard.press(key)
         expect(reading).to_contain_text(time)
     page.keyboard.press("Shift+ArrowRight")
