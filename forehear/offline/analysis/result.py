@@ -33,6 +33,7 @@ class Result:
     job: Job | None = field(default=None, repr=False)
     hearing: Hearing | None = field(default=None, repr=False)
     unread: list[Source] = field(default_factory=list, repr=False)  # a long take is slow to open twice
+    recorded: bool = False  # whether the messages are those that a take sent as it was played
 
     @cached_property
     def rows(self) -> list[tables.Row]:
@@ -83,22 +84,23 @@ def hear(
     clock: bool = False,
     words: Path | str | None = None,
     piece: str | None = None,
+    afresh: bool = False,
 ) -> Result:
     """One file or take. `piece` names one of several in a file, and `words` is a recording's TextGrid.
 
-    A take gives the messages that it recorded, unless the settings ask for another way of listening.
+    A take gives the messages that it recorded, unless `afresh` or the settings ask for another way of listening.
     """
     settings = settings or Settings()
     if mode:
         settings = settings.changed({"mode": mode})
     hearing = Hearing(settings, clock, Path(words) if words else None)
     job = _only(jobs_for(files.expand([path]), settings), Path(path), piece)
-    if files.is_take(job.path) and not words and (messages := recorded_messages(job.path)):
+    if files.is_take(job.path) and not (words or afresh) and (messages := recorded_messages(job.path)):
         take = takes.read_take(job.path)
         ways = Settings(), hearing.settings_for(job)
         own, asked = (take.settings(given).model_dump(include=takes.LISTENING) for given in ways)
         if own == asked:
-            return Result(job.name, messages, take.source.end, job, hearing, [take.source])
+            return Result(job.name, messages, take.source.end, job, hearing, [take.source], recorded=True)
     heard, end = hearing.messages(job, "Listening")
     return Result(job.name, list(heard), end, job, hearing)
 
