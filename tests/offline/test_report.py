@@ -1,9 +1,11 @@
 """The report in Chromium, and results as data frames and plots."""
 
 import io
+import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -273,3 +275,19 @@ def test_all_can_be_read_and_hit_on_a_small_screen(show):
         page.set_viewport_size(size)
         settle(page)
         assert flaws(page) == []
+
+
+def test_a_take_shows_what_was_sent_unless_it_is_heard_afresh(show, tmp_path):
+    take = Path(__file__).parents[1] / "released/acad0a7/takes/symbols"
+    sent = [
+        record for record in map(json.loads, (take / "messages.jsonl").read_text().splitlines()) if "next" in record
+    ]
+    mean = f"mean surprise{sum(record['surprise'] for record in sent) / len(sent):.2f} bits"
+    page = show(hear(take))
+    expect(page.locator(".about")).to_have_text("chords · as heard when it was played")
+    expect(page.locator(".figures")).to_contain_text(mean)
+    subprocess.run(
+        [sys.executable, "-m", "forehear", "report", take, "--afresh", "-o", tmp_path / "page.html"], check=True
+    )
+    expect(show().locator(".about")).to_contain_text("heard afresh")
+    expect(page.locator(".figures")).not_to_contain_text(mean)

@@ -24,6 +24,9 @@ def report(
     piece: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="One piece of a file with several. Twice compares two.")
     ] = None,
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="Hear a take again with today's models, and not as it was heard then.")
+    ] = False,
     mode: options.Mode = None,
     style: options.Style = None,
     preset: options.System = None,
@@ -54,9 +57,8 @@ def report(
     protect(out, REPORT, [*paths, *(words or ()), config], settings, force=force)
     results = []
     for n, path in enumerate(paths):
-        results.append(
-            hear(path, settings, clock=clock, words=words[n] if words else None, piece=piece[n] if piece else None)
-        )
+        grid, name = words[n] if words else None, piece[n] if piece else None
+        results.append(hear(path, settings, clock=clock, words=grid, piece=name, afresh=afresh))
         if not results[-1].rows:
             logging.getLogger(__name__).warning("%s: nothing to hear", path)
     writing.report(*results, out=out, seconds=seconds, force=force)

@@ -20,6 +20,7 @@ from forehear.io.names import shown
 from forehear.io.results.overwriting import protect
 from forehear.io.results.products import REPORT
 from forehear.io.store.stored import write_atomically
+from forehear.io.takes import is_take
 from forehear.messages import Event, Mark, Message
 from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
@@ -89,12 +90,20 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
                 column.append(_brief(record.get(name)))
     return {
         "end": result.end,
+        "origin": _origin(result),
         "tables": tables,
         "moments": list(_moments(result)),
         "recurring": _recurring(result),
         "digest": [(t, end, *_events_between(middles, t, end)) for t, end, _ in found.segments],
         "coverage": found.coverage,
     }
+
+
+def _origin(result: Result) -> str | None:
+    """Where the figures of a take come from. A file has only one way."""
+    if result.recorded:
+        return "as heard when it was played"
+    return "heard afresh, not as when it was played" if any(map(is_take, result.inputs)) else None
 
 
 def _with_expectations(messages: list[Message]) -> Iterator[Message]:

@@ -36,7 +36,7 @@ export class View {
     this.timeline = new Timeline(this.part(".timeline"));
     this.from = (this.events[0]?.t ?? 0) - MARGIN;
     this.part("h2").textContent = this.part("h2").title = take.name;
-    this.part(".about").textContent = this.events.length ? this.mode : "nothing was heard";
+    this.part(".about").textContent = [this.events.length ? this.mode : "nothing was heard", take.origin].filter(Boolean).join(" · ");
     if (!this.events.length) {
       for (const part of [".picture", ".lists"]) this.part(part).hidden = true;
       return;
