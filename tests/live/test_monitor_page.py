@@ -17,6 +17,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 pytest_plugins = ["tests.support.rig"]
 
 SHARED = "127.0.0.2"
+TENSION, ECHO = [176, 112, 92], [201, 209, 224]
 YELLOW, BLUE, MINT, WHITE = [255, 226, 80], [74, 144, 232], [95, 240, 208], [244, 246, 251]
 
 # The box around the pixels of exactly one colour in part of a canvas, as shares of its size, or null.
@@ -327,3 +328,19 @@ def test_all_can_be_read_and_hit_on_a_small_screen(page, heard):
                 expect(page.locator("footer")).to_be_visible()
                 assert page.locator("canvas").first.bounding_box()["height"] > 60, (size, count)
             page.locator(".name").first.click()
+
+
+def test_doubt_tension_and_returns_are_drawn_and_explained(page, heard):
+    canvas = page.locator("canvas")
+    chords = [event(0, tension=0.0), event(1, tension=1.0, echo=0.0), event(2, "A:7", confidence=0.3, tension=0.0)]
+    publish(heard, *chords, status("stopped", t=3.0))
+    expect(page.locator(".about")).to_contain_text("ended")
+    expect(page.locator(".symbol")).to_have_text("A7?")
+    texts(canvas, "A7?")
+    tense, again = (canvas.evaluate(FIND, [ink, 0.6]) for ink in (TENSION, ECHO))
+    assert 0.02 < tense["right"] - tense["left"] < 0.05
+    assert (again["left"], again["right"]) == pytest.approx((tense["left"], tense["right"]), abs=0.005)
+    page.set_viewport_size(PHONE)
+    page.get_by_role("button", name="All signs").click()
+    expect(page.locator("#signs dt")).to_contain_text(["doubtful", "tension", "return", "guess", "missed"])
+    assert flaws(page) == []

@@ -82,6 +82,9 @@ def test_names_keys_colours_and_what_was_expected_are_shown(show):
     moment = page.locator(".moments tbody tr").first
     expect(moment.locator("td")).to_have_text(["0:04.0", "C", "F/G", "9.0", "G♭ 75%"])
     expect(page.locator(".figures")).to_contain_text("main keyD♭")
+    page.get_by_role("button", name="All signs").click()
+    expect(page.locator("#signs dt:visible")).to_contain_text(["surprise", "chunk", "digest", "rank"])
+    page.get_by_role("button", name="Close").click()
     moment.click()
     expect(page.locator(".reading")).to_contain_text("III in D♭ · then Fm/G · rank 0.97 · as at 0:00.0 · expected G♭")
 

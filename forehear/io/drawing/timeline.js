@@ -5,7 +5,8 @@
 import { countWhile } from "./track.js";
 
 export const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
-const ENTROPY = "#5ff0d0";
+export const SURE = 0.5; // the confidence below which a hearing is doubtful
+const [ENTROPY, TENSION, ECHO] = ["#5ff0d0", "#b0705c", "#c9d1e0"];
 const CHUNKS = ["#2f4f7a", "#2c5f57", "#63507f", "#74522f", "#733f55", "#4c5f2e"];
 // A share of the full scale, then red, green and blue. With no green hue, the order holds in colour blindness too.
 const RAMP = [
@@ -42,6 +43,9 @@ export function printed(name, mode) {
   return `${MOVEMENTS.get(head)?.[0] ?? head} ${tail}`;
 }
 
+/** The name of an event, with a question mark if it may have been misheard. */
+export const doubted = (name, { confidence }) => (confidence < SURE ? `${name}?` : name);
+
 /** `F#:min` is F♯m. */
 export const keyName = (key = "") => printed(key.replace(":maj", "").replace(":min", "m"));
 
@@ -59,7 +63,7 @@ export function momentText(t) {
   return `${clockText(tenths / 10)}.${tenths % 10}`;
 }
 
-const labelOf = (event, text) => ({ event, text, id: event.seq, t: event.t, weight: event.surprise });
+const labelOf = (event, text) => ({ event, text: doubted(text, event), id: event.seq, t: event.t, weight: event.surprise });
 
 export class Timeline {
   #pitches = null; // the piano roll's lowest and highest pitch, kept from frame to frame so that it holds still
@@ -94,6 +98,9 @@ export class Timeline {
     this.#ticks(to);
     if (cursor !== undefined) this.#box(this.#x(cursor), 0, 1, lanes.time.top, INK.dim);
     this.#surprise(spans, selected);
+    if (track.guess) this.#guess(track.guess, now);
+    if (lanes.tension.height) this.#tension(spans);
+    if (lanes.echoes.height) this.#echoes(spans);
     this.#entropy(spans);
     this.#boundaries(spans);
     if (track.mode === "chords" || !lanes.picture.height) this.#names(spans, track.mode);
@@ -110,7 +117,7 @@ export class Timeline {
   }
 
   // Lanes that would be too thin to read are left out, so the same code serves a wall and a row among sixteen.
-  #measure({ mode, captioned, words }, from, to) {
+  #measure({ mode, captioned, words, events }, from, to) {
     const { canvas, pen } = this;
     const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
     if (width < 40 || height < 20) return false;
@@ -129,6 +136,8 @@ export class Timeline {
       names: picture ? 0 : em * 1.3 * (height >= 230 ? 2 : 1),
       accents: em * (roomy ? 0.9 : 0.6),
       bars: 0,
+      tension: height >= 230 && events.at(-1)?.tension !== undefined ? em * 1.3 : 0,
+      echoes: roomy && mode !== "speech" ? 5 : 0,
       chunks: roomy ? em * 1.4 : 6,
       centre: roomy && mode === "chords" ? em * 1.4 : 0,
       time: roomy ? em * 1.2 : 0,
@@ -140,7 +149,7 @@ export class Timeline {
       this.lanes[name] = { top, height: size, middle: top + size / 2, bottom: top + size };
       top += size;
     }
-    const left = roomy ? small * 3.8 : 0;
+    const left = roomy ? small * 4.4 : 0;
     const scale = (width - left - 2) / (to - from);
     if (Math.abs(scale / this.scale - 1) > 1e-6 || width !== this.width || height !== this.height) this.#rows.clear();
     Object.assign(this, { width, height, em, small, roomy, left, from, scale, mode, full: FULL_SCALE[mode] });
@@ -194,6 +203,7 @@ export class Timeline {
       this.#box(this.left, Math.round(this.#y(bits)), this.width, 1, INK.grid);
       label(bits === full ? `${bits} bit` : String(bits), this.#y(bits));
     }
+    if (lanes.tension.height) label("tension", lanes.tension.middle + 2);
     label("chunk", lanes.chunks.middle + 2);
     if (lanes.centre.height) label("centre", lanes.centre.middle + 2);
   }
@@ -221,19 +231,59 @@ export class Timeline {
       const y = Math.min(this.#y(event.surprise), bars.bottom - 2);
       const colour = this.#colour(event);
       if (event === selected) this.#box(x - 1, 0, width + 2, chunks.top, "#ffffff26");
-      // The surprise belongs to the onset. The rest is fainter, or a long chord would outweigh a startling one.
-      pen.globalAlpha = event.held ? 0.2 : 0.38;
-      this.#box(x, y, width, bars.bottom - y, colour);
-      pen.globalAlpha = event.held ? 0.45 : 1;
-      this.#box(x, y, Math.min(width, this.em * 0.7), bars.bottom - y, colour);
-      this.#box(x, y, width, 2, colour);
-      pen.globalAlpha = 1;
+      if (event.confidence < SURE) this.#outline(x, y, width, colour);
+      else this.#bar(x, y, width, colour, event.held);
       // A bar that leaves the scale says how tall it is.
       if (event.surprise > this.full && this.roomy) {
         const [text, right] = [event.surprise.toFixed(1), x + Math.min(width, this.em * 0.7) + 3];
         const fits = right + pen.measureText(text).width < this.width;
         this.#text(text, fits ? right : x - 3, y + this.small, INK.text, fits ? "left" : "right");
       }
+    }
+  }
+
+  // The surprise belongs to the onset. The rest is fainter, or a long chord would outweigh a startling one.
+  #bar(x, y, width, colour, held) {
+    const height = this.lanes.bars.bottom - y;
+    this.pen.globalAlpha = held ? 0.2 : 0.38;
+    this.#box(x, y, width, height, colour);
+    this.pen.globalAlpha = held ? 0.45 : 1;
+    this.#box(x, y, Math.min(width, this.em * 0.7), height, colour);
+    this.#box(x, y, width, 2, colour);
+    this.pen.globalAlpha = 1;
+  }
+
+  #outline(x, y, width, colour, dashes = []) {
+    const { pen } = this;
+    pen.setLineDash(dashes);
+    pen.beginPath();
+    pen.rect(x + 1, y + 1, Math.max(0, width - 2), this.lanes.bars.bottom - y - 2);
+    this.#stroke(colour, 1.5);
+    pen.setLineDash([]);
+  }
+
+  #guess({ t, surprise }, now) {
+    const [x, width] = this.#extent({ t, end: now });
+    this.#outline(x, this.#y(surprise), Math.max(width, this.em * 0.7), INK.dim, [4, 4]);
+  }
+
+  // A colour has a tension of its own.
+  #tension(spans) {
+    const lane = this.lanes.tension;
+    for (const { event, end } of spans) {
+      const parts = [event, ...(event.colours ?? [])];
+      parts.forEach(({ t, tension = 0 }, n) => {
+        const [x, width] = this.#extent({ t, end: parts[n + 1]?.t ?? end });
+        const height = tension * (lane.height - 3);
+        this.#box(x, lane.bottom - height, width, height, TENSION);
+      });
+    }
+  }
+
+  #echoes(spans) {
+    const lane = this.lanes.echoes;
+    for (const { t, end } of spans.filter(({ event }) => event.echo !== undefined)) {
+      this.#box(this.#x(t), lane.top + 3, (end - t) * this.scale + 0.5, lane.height - 3, ECHO);
     }
   }
 

@@ -31,13 +31,13 @@ APART = 3.0  # seconds; surprises that are closer are one moment
 SCRIPTS = ("parts", "panner", "comparing", "view", "lists", "report")  # each after those that it imports
 EVENT = (
     *("seq", "t", "symbol", "name", "numeral", "key", "surprise", "entropy", "expected"),
-    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "held"),
+    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "held", "confidence"),
 )
 LABELS = ("seq", "end", "accent", "boundary", "tonal_centre", "centre", "accent_type", "boundary_type")
 FIELDS = {
     "event": EVENT,
     "labels": LABELS,
-    "colour": ("seq", "t", "name"),
+    "colour": ("seq", "t", "name", "tension"),
     "chunk": ("t", "end", "first_seq", "last_seq", "label"),
     "mark": ("t", "what", "text"),
     "word": ("t", "end", "first_seq", "last_seq", "text", "accent"),
@@ -57,7 +57,7 @@ def report(*results: Result, out: Path | str, seconds: float | None = None, forc
     script = drawing.joined(*((page / f"{name}.js").read_text("utf-8") for name in SCRIPTS))
     text = Template((page / "report.html").read_text("utf-8")).substitute(
         title=escape(" and ".join(names)),
-        style=(page / "report.css").read_text("utf-8"),
+        style=drawing.style() + (page / "report.css").read_text("utf-8"),
         script=script,
         hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<", no text in it can end its element.

@@ -3,11 +3,17 @@
 import { Card, setText } from "./card.js";
 import { connect } from "./connection.js";
 import { followGestures } from "./gestures.js";
+import { showLegend } from "./legend.js";
 
 const MAX_STREAMS = 64;
 const LINGER_SECONDS = 30; // how long an ended stream keeps its row beside live ones
 const SECONDS_ACROSS = { chords: 26, melody: 13, speech: 7 };
 const ZOOMS = [0.25, 0.5, 1, 2, 4, 8, 16];
+const OWN_SIGNS = [
+  ["guess", "guess", "A grey name with a question mark: the likeliest chord, while forehear waits to be sure."],
+  ["missed", "missed", "Events were played here that did not reach this page."],
+  ["", "meter and ms", "Beside a stream's name: the level of its input, and how long a message takes to go out."],
+];
 
 const $ = (selector) => document.querySelector(selector);
 const cards = new Map();
@@ -169,7 +175,7 @@ addEventListener("pointerdown", () => (tabbed = false));
 addEventListener("keydown", (event) => {
   tabbed ||= event.key === "Tab";
   const forAControl = event.key === " " && tabbed && event.target !== document.body;
-  if (!KEYS[event.key] || forAControl || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!KEYS[event.key] || forAControl || $(":popover-open") || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key !== "Escape") event.preventDefault();
   KEYS[event.key]();
 });
@@ -187,5 +193,6 @@ const stayAwake = () => navigator.wakeLock?.request().catch(() => {});
 document.addEventListener("visibilitychange", stayAwake);
 stayAwake();
 
+showLegend($(".legend"), OWN_SIGNS);
 connect(onFrame, (refused) => showConnection(refused ? "link expired: scan the new code" : "monitor lost: trying again"));
 frame();

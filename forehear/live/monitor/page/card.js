@@ -1,6 +1,6 @@
 // One run of one stream on the page: its figures, what it expects next, and its timeline.
 
-import { Timeline, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
+import { Timeline, doubted, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
 import { Track } from "./track.js";
 
 const MAX_EVENTS = 20000;
@@ -107,12 +107,13 @@ export class Card {
   #showName(event, t, paused) {
     const { mode } = this.track;
     const guess = paused ? undefined : this.track.guess;
-    const heard = event ? printed(this.track.nameAt(event, this.selected?.t ?? t), mode) : "";
+    const heard = event ? doubted(printed(this.track.nameAt(event, this.selected?.t ?? t), mode), event) : "";
     const name = guess ? `${printed(guess.name)}?` : heard;
     const [likeliest] = paused ? [] : (event?.expected ?? []);
     const remarks = [
       event?.numeral && printed(event.numeral),
       likeliest && `expected ${printed(likeliest[0], mode)} ${percent(likeliest[1])}`,
+      paused && event?.tension !== undefined && `tension ${event.tension.toFixed(2)}`,
       paused && event?.echo !== undefined && `as at ${momentText(event.echo)}`,
     ];
     this.write(".when", paused && event ? `at ${momentText(event.t)}` : "now");
@@ -120,6 +121,7 @@ export class Card {
     this.write(".symbol", name);
     this.write(".caption", this.track.markerAt(this.selected?.t ?? t)?.text ?? "");
     this.part(".symbol").dataset.guess = Boolean(guess);
+    if (guess) this.element.style.setProperty("--sure", guess.confidence);
     if (name !== this.written) this.element.style.setProperty("--ems", Math.max(2.6, ruler.measureText(name).width / 100));
     this.written = name;
   }

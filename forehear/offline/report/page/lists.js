@@ -1,6 +1,7 @@
 // The tables under a take's timeline. A click on a row takes the timeline there.
 
-import { PLACES, fitted, heardAs, make, nameOf, oddsOf, stripe } from "./parts.js";
+import { make } from "./legend.js";
+import { PLACES, fitted, heardAs, nameOf, oddsOf, stripe } from "./parts.js";
 import { momentText, percent } from "./timeline.js";
 
 const MOST_NAMES = 60; // in a cell

@@ -1,16 +1,10 @@
 // Small pieces of the report's page.
 
-import { percent, printed, surpriseColour } from "./timeline.js";
+import { make } from "./legend.js";
+import { doubted, percent, printed, surpriseColour } from "./timeline.js";
 
 export const PLACES = "#8fbcff";
 export const DIGEST = "#8be36b";
-
-/** An element. Its children may be text, which stays text. */
-export function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
 
 export const dim = (text) => make("span", { className: "dim" }, text);
 
@@ -25,7 +19,7 @@ export function fitted(canvas) {
 export const nameOf = ({ name }, mode) => printed(name, mode);
 
 export function heardAs(event, mode) {
-  const name = make("b", {}, nameOf(event, mode), event.word ? ` “${event.word}”` : "");
+  const name = make("b", {}, doubted(nameOf(event, mode), event), event.word ? ` “${event.word}”` : "");
   name.style.color = surpriseColour(event.surprise, mode);
   return name;
 }

@@ -1,9 +1,10 @@
 // One take on the report's page: its figures, its two pictures, and the reading of the chosen event.
 
 import { followGestures } from "./gestures.js";
+import { make } from "./legend.js";
 import { MARGIN } from "./panner.js";
-import { DIGEST, PLACES, dim, fitted, heardAs, make, nameOf, oddsOf, stripe } from "./parts.js";
-import { FULL_SCALE, INK, TICKS, Timeline, clockText, keyName, momentText, printed, surpriseColour } from "./timeline.js";
+import { DIGEST, PLACES, dim, fitted, heardAs, nameOf, oddsOf, stripe } from "./parts.js";
+import { FULL_SCALE, INK, SURE, TICKS, Timeline, clockText, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
 import { Track } from "./track.js";
 
 const EVENT_NAMES = { chords: "chords", melody: "notes", speech: "syllables" };
@@ -95,9 +96,10 @@ export class View {
     if (this.selected === before) this.step(Math.sign(widths)); // a long silence would hold it for ever
   }
 
-  #remarks({ t, key, numeral, colours, rank, tension, echo, echo_shift: shift }) {
+  #remarks({ t, key, numeral, confidence, colours, rank, tension, echo, echo_shift: shift }) {
     return [
       key && `${printed(numeral ?? "")} in ${keyName(key)}`.trim(),
+      confidence < SURE && `heard with ${percent(confidence)} confidence`,
       colours && `then ${colours.map((colour) => nameOf(colour, this.mode)).slice(0, 6).join(", ")}`,
       rank !== undefined && `rank ${rank.toFixed(2)}`,
       tension !== undefined && `tension ${tension.toFixed(2)}`,
