@@ -6,6 +6,7 @@ from typing import Any
 from forehear.messages import Event, Labels, Message
 from forehear.music import naming
 from forehear.music.spelling import parse_key
+from forehear.music.voicing import voiced
 from forehear.symbols import NAMES, chord_parts
 
 # Types that stand for chords too unlike to go by the name of one.
@@ -44,6 +45,8 @@ def shown(message: Message, key: str | None) -> dict[str, Any]:
     record = message.to_dict()
     if isinstance(message, Event):
         record["name"] = event_name(message)
+        if not message.pitches:
+            record["pitches"] = voiced(message.root, message.type)
         record |= {field: named(record[field], message.key) for field in ("expected", "next") if field in record}
     elif isinstance(message, Labels) and message.tonal_centre is not None:
         record["centre"] = centre_name(message.tonal_centre, key)
