@@ -3,11 +3,24 @@
 import re
 import threading
 from contextlib import contextmanager
+from itertools import count
 
 import pytest
 
 from forehear.live.child import Child
-from tests.support.pages import LAPTOP, NOTE_TEXTS, PHONE, SIDEWAYS, TABLET, flaws, overprinted, settle, texts
+from tests.support.pages import (
+    LAPTOP,
+    NOTE_SOUNDS,
+    NOTE_TEXTS,
+    PHONE,
+    SIDEWAYS,
+    TABLET,
+    await_sound,
+    flaws,
+    overprinted,
+    settle,
+    texts,
+)
 from tests.support.records import chunk, colour, event, guess, labels, mark, publish, status
 from tests.support.rig import HOST, PATIENCE, free_port, wait_for
 
@@ -51,7 +64,7 @@ def start(mosquitto, forehear):
 def tab(browser):
     """A blank page, which must raise no error and ask nothing of another machine."""
     page = browser.new_page(viewport=LAPTOP)
-    page.add_init_script(NOTE_TEXTS)
+    page.add_init_script(NOTE_TEXTS + NOTE_SOUNDS)
     page.set_default_timeout(PATIENCE * 1000)
     errors, addresses = [], []
     page.on("pageerror", lambda error: errors.append(error))
@@ -317,16 +330,16 @@ def test_all_can_be_read_and_hit_on_a_small_screen(page, heard):
     trouble = {"input": "Arturia KeyStep Pro is unplugged; waiting for it to come back, and listening to the others"}
     publish(heard, *(event(stream=name, key="C:maj") for name in names))
     with beating(heard, *(status(stream=name, problems=trouble) for name in names)):
-        for count in (2, 1):
-            expect(page.locator(".trouble")).to_have_text([trouble["input"]] * count)
+        for rows in (2, 1):
+            expect(page.locator(".trouble")).to_have_text([trouble["input"]] * rows)
             for size in (PHONE, SIDEWAYS, TABLET, LAPTOP):
                 page.set_viewport_size(size)
                 settle(page)
-                assert flaws(page) == [], (size, count)
+                assert flaws(page) == [], (size, rows)
                 for figure in page.locator(".figures div:visible, .next").all():
                     expect(figure.locator("h2")).to_be_visible()
                 expect(page.locator("footer")).to_be_visible()
-                assert page.locator("canvas").first.bounding_box()["height"] > 60, (size, count)
+                assert page.locator("canvas").first.bounding_box()["height"] > 60, (size, rows)
             page.locator(".name").first.click()
 
 
@@ -344,3 +357,20 @@ def test_doubt_tension_and_returns_are_drawn_and_explained(page, heard):
     page.get_by_role("button", name="All signs").click()
     expect(page.locator("#signs dt")).to_contain_text(["doubtful", "tension", "return", "guess", "missed"])
     assert flaws(page) == []
+
+
+def test_it_sounds_only_after_a_click_and_never_into_a_microphone(page, heard):
+    statuses = status(medium="midi"), status(stream="room", medium="audio")
+    publish(heard, *statuses, event(0, "C:maj", pitches=(48, 64, 67)))
+    expect(page.locator(".symbol").first).to_have_text("C")
+    page.click("#sound")
+    seqs = count(1)
+
+    def sounded():  # what comes late is not played, so on a busy machine it may take more than one
+        seq = next(seqs)
+        publish(heard, event(seq, stream="room", pitches=(50, 53)), event(seq, "G:7"))
+        page.wait_for_timeout(200)
+        return page.evaluate("pitches.length")
+
+    wait_for(sounded)
+    assert set(await_sound(page)) == {43, 55, 59, 62, 65}

@@ -7,7 +7,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from forehear import InputError
 from forehear.io.results import tables
@@ -15,13 +17,30 @@ from forehear.messages import Colour, Mark, Word
 from forehear.offline.analysis.frames import to_frame
 from forehear.offline.analysis.result import Result, hear
 from forehear.offline.analyze import analyze
+from forehear.offline.report.sound import as_mp3
 from forehear.offline.report.writing import report
-from tests.support.pages import LAPTOP, NOTE_TEXTS, PHONE, SIDEWAYS, TABLET, flaws, overprinted, settle, texts
+from forehear.piece import Source
+from forehear.signals import Audio
+from tests.support.pages import (
+    LAPTOP,
+    NOTE_SOUNDS,
+    NOTE_TEXTS,
+    PHONE,
+    SIDEWAYS,
+    TABLET,
+    await_sound,
+    flaws,
+    overprinted,
+    settle,
+    texts,
+)
 from tests.support.results import made
+from tests.support.rig import wait_for
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=60_000)
 
+RELEASED = Path(__file__).parents[1] / "released/acad0a7/takes"
 LOOP = "C:maj A:min D:min7 G:7"
 MARKUP = "</script><!-- <b>&amp; $title"
 YELLOW = """(canvas) => {
@@ -35,15 +54,16 @@ def show(browser, tmp_path):
     """Opens the report of some results. It must raise no error and fetch nothing but itself."""
     page, out = browser.new_page(viewport={"width": 1400, "height": 900}), tmp_path / "page.html"
     page.set_default_timeout(60_000)
-    page.add_init_script(NOTE_TEXTS)
+    page.add_init_script(NOTE_TEXTS + NOTE_SOUNDS)
     errors, fetched = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("request", lambda request: fetched.append(request.url))
+    page.on("request", lambda request: request.url.startswith("blob:") or fetched.append(request.url))
 
     def show(*results):
         if results:
             report(*results, out=out)
+        page.goto("about:blank")
         page.goto(out.as_uri())
         return page
 
@@ -281,7 +301,7 @@ def test_all_can_be_read_and_hit_on_a_small_screen(show):
 
 
 def test_a_take_shows_what_was_sent_unless_it_is_heard_afresh(show, tmp_path):
-    take = Path(__file__).parents[1] / "released/acad0a7/takes/symbols"
+    take = RELEASED / "symbols"
     sent = [
         record for record in map(json.loads, (take / "messages.jsonl").read_text().splitlines()) if "next" in record
     ]
@@ -294,3 +314,36 @@ def test_a_take_shows_what_was_sent_unless_it_is_heard_afresh(show, tmp_path):
     )
     expect(show().locator(".about")).to_contain_text("heard afresh")
     expect(page.locator(".figures")).not_to_contain_text(mean)
+
+
+def test_a_moment_plays_from_just_before_it(show):
+    take = made(*[LOOP] * 20, step=3, surprises={40: 9})
+    page = show(
+        replace(take, messages=[replace(m, pitches=(m.seq,)) if m.kind == "event" else m for m in take.messages])
+    )
+    page.locator(".moments tbody tr").first.click()
+    page.get_by_role("button", name="Play").click()
+    assert await_sound(page)[0] == 39
+    wait_for(lambda: 40 in page.evaluate("pitches"))
+    page.keyboard.press("End")
+    wait_for(lambda: 79 in page.evaluate("pitches"))
+    page.keyboard.press("p")
+    expect(page.locator(".play")).to_have_text("Play")
+
+
+def test_a_recording_is_in_the_page_only_if_asked_for(show, tmp_path):
+    result = hear(RELEASED / "audio")
+    expect(show(result).locator(".play")).to_be_hidden()
+    report(result, out=tmp_path / "page.html", sound=True)
+    page = show()
+    page.get_by_role("button", name="Play").click()
+    wait_for(lambda: page.evaluate("audio.currentTime") > 0)
+    assert page.evaluate("audio.duration") == pytest.approx(result.end, abs=0.2)
+
+
+@pytest.mark.parametrize("rate", [44100, 96000])
+def test_a_page_s_recording_keeps_its_times_over_lost_input(rate):
+    tone = (0.5 * np.sin(np.arange(rate) * 2000 / rate)).astype(np.float32)
+    source = Source("take", "audio", [Audio(0, tone * 0, rate), Audio(4, tone, rate)], 5)
+    samples, found = soundfile.read(io.BytesIO(as_mp3(source)))
+    assert np.flatnonzero(abs(samples) > 0.2)[[0, -1]] / found == pytest.approx([4, 5], abs=0.1)

@@ -62,3 +62,28 @@ def overprinted(boxes):
         for a, b in combinations(boxes, 2)
         if all(a[low] < b[high] and b[low] < a[high] for low, high in (("left", "right"), ("top", "bottom")))
     ]
+
+
+# Run before a page loads, this keeps the pitch of each note that it plays, its audio element, and a meter of its output.
+NOTE_SOUNDS = """{
+  window.pitches = [];
+  const { start } = OscillatorNode.prototype, { connect } = AudioNode.prototype, { play } = HTMLMediaElement.prototype;
+  OscillatorNode.prototype.start = function (at) {
+    pitches.push(Math.round(69 + 12 * Math.log2(this.frequency.value / 440)));
+    start.call(this, at);
+  };
+  AudioNode.prototype.connect = function (to) {
+    if (to === this.context.destination) connect.call(this, (window.meter = new AnalyserNode(this.context)));
+    return connect.call(this, to);
+  };
+  HTMLMediaElement.prototype.play = function () { return play.call((window.audio = this)); };
+}"""
+
+
+def await_sound(page):
+    """The pitches that were played, once the page's output is not silent."""
+    loud = (
+        "() => { const wave = new Float32Array(2048); meter.getFloatTimeDomainData(wave); return Math.max(...wave); }"
+    )
+    wait_for(lambda: page.evaluate(loud) > 0.001)
+    return page.evaluate("pitches")

@@ -24,6 +24,7 @@ def report(
     piece: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="One piece of a file with several. Twice compares two.")
     ] = None,
+    sound: Annotated[bool, typer.Option("--sound", help="Put the recording in the page, to play there.")] = False,
     afresh: Annotated[
         bool, typer.Option("--afresh", help="Hear a take again with today's models, and not as it was heard then.")
     ] = False,
@@ -61,4 +62,4 @@ def report(
         results.append(hear(path, settings, clock=clock, words=grid, piece=name, afresh=afresh))
         if not results[-1].rows:
             logging.getLogger(__name__).warning("%s: nothing to hear", path)
-    writing.report(*results, out=out, seconds=seconds, force=force)
+    writing.report(*results, out=out, seconds=seconds, sound=sound, force=force)

@@ -1,9 +1,9 @@
-"""The scripts and style that show a stream, for the monitor and the report alike."""
+"""The scripts and style that show and sound a stream, for the monitor and the report alike."""
 
 import re
 from importlib import resources
 
-_SCRIPTS = ("track.js", "timeline.js", "gestures.js", "legend.js")  # each after those that it imports
+_SCRIPTS = ("track.js", "timeline.js", "gestures.js", "legend.js", "synth.js")  # each after those that it imports
 _STYLE = "legend.css"
 
 

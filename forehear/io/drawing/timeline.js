@@ -2,7 +2,7 @@
 //
 //     new Timeline(canvas).draw(track, { from: 0, to: 30 })      // `track` is a Track; times are the stream's
 
-import { countWhile } from "./track.js";
+import { countWhile, partsOf } from "./track.js";
 
 export const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
 export const SURE = 0.5; // the confidence below which a hearing is doubtful
@@ -270,13 +270,9 @@ export class Timeline {
   // A colour has a tension of its own.
   #tension(spans) {
     const lane = this.lanes.tension;
-    for (const { event, end } of spans) {
-      const parts = [event, ...(event.colours ?? [])];
-      parts.forEach(({ t, tension = 0 }, n) => {
-        const [x, width] = this.#extent({ t, end: parts[n + 1]?.t ?? end });
-        const height = tension * (lane.height - 3);
-        this.#box(x, lane.bottom - height, width, height, TENSION);
-      });
+    for (const part of spans.flatMap(partsOf)) {
+      const [[x, width], height] = [this.#extent(part), (part.tension ?? 0) * (lane.height - 3)];
+      this.#box(x, lane.bottom - height, width, height, TENSION);
     }
   }
 

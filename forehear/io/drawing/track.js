@@ -38,9 +38,9 @@ export class Track {
     return n >= 0 && this.#missedAfter(n) && t > this.#endOf(n, t) ? undefined : this.events[n];
   }
 
-  /** What `event` is called at time `t`: a colour renames it. */
-  nameAt(event, t) {
-    return (event.colours?.findLast((colour) => colour.t <= t) ?? event).name;
+  /** `event` as it is at time `t`: its latest colour, or else itself. */
+  asAt(event, t) {
+    return event.colours?.findLast((colour) => colour.t <= t) ?? event;
   }
 
   /** The user's marker that `t` comes under: the last before it in the same piece. */
@@ -125,6 +125,12 @@ export class Track {
     this.marks.splice(after, 0, mark);
     trim(this.marks, Math.max(MAX_MARKS, this.limit));
   }
+}
+
+/** The parts of a span, each with its `end`: its event, and then any colours. */
+export function partsOf({ event, end }) {
+  const parts = [event, ...(event.colours ?? [])];
+  return parts.map((part, n) => ({ ...part, end: parts[n + 1]?.t ?? end }));
 }
 
 /** How many leading items pass `test`, by bisection. */

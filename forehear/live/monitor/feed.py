@@ -21,12 +21,13 @@ MAX_BACKLOG = 8192  # messages waiting for one viewer
 MAX_MESSAGE = 2048  # characters of JSON, once cut down
 
 _FLEETING = ("guess", "note")  # not kept for pages that open later
-_NOT_SHOWN = ("distribution", "measures", "painte", "pitches")
+_NOT_SHOWN = ("distribution", "measures", "painte")
 
 
 class _Status(BaseModel):
     state: str
     mode: Mode | None = None
+    medium: str | None = None
     style: str | None = None
     learning: bool | None = None
     input_level: float | None = None

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import logging
 import math
 from bisect import bisect_left
 from collections import defaultdict
@@ -25,27 +26,34 @@ from forehear.messages import Event, Mark, Message
 from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
 
+log = logging.getLogger(__name__)
+
 LISTED = 10  # moments, and recurring chunks
 FEWEST_BITS = 2.0  # of a moment: one chance in four
 APART = 3.0  # seconds; surprises that are closer are one moment
-SCRIPTS = ("parts", "panner", "comparing", "view", "lists", "report")  # each after those that it imports
+SCRIPTS = ("parts", "panner", "comparing", "playing", "view", "lists", "report")  # each after those that it imports
 EVENT = (
     *("seq", "t", "symbol", "name", "numeral", "key", "surprise", "entropy", "expected"),
-    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "held", "confidence"),
+    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "pitches", "held", "confidence"),
 )
 LABELS = ("seq", "end", "accent", "boundary", "tonal_centre", "centre", "accent_type", "boundary_type")
 FIELDS = {
     "event": EVENT,
     "labels": LABELS,
-    "colour": ("seq", "t", "name", "tension"),
+    "colour": ("seq", "t", "name", "tension", "pitches"),
     "chunk": ("t", "end", "first_seq", "last_seq", "label"),
     "mark": ("t", "what", "text"),
     "word": ("t", "end", "first_seq", "last_seq", "text", "accent"),
 }
 
 
-def report(*results: Result, out: Path | str, seconds: float | None = None, force: bool = False) -> None:
-    """Write the page of one result, or two. By default a digest lasts a fifth of its take, from 10 to 60 seconds."""
+def report(
+    *results: Result, out: Path | str, seconds: float | None = None, sound: bool = False, force: bool = False
+) -> None:
+    """Write the page of one result, or two. With `sound`, it holds their recordings.
+
+    By default a digest lasts a fifth of its take, from 10 to 60 seconds.
+    """
     if not 1 <= len(results) <= 2:
         raise InputError(f"a report shows one take or two, not {len(results)}")
     out = Path(out)
@@ -53,6 +61,8 @@ def report(*results: Result, out: Path | str, seconds: float | None = None, forc
         protect(out, REPORT, result.inputs, result.settings, force=force)
     names = _names(results)
     takes = [{"name": name, **_take(result, seconds)} for name, result in zip(names, results, strict=True)]
+    if sound:
+        takes = [take | {"sound": _sound(result)} for take, result in zip(takes, results, strict=True)]
     page = resources.files(__package__) / "page"
     script = drawing.joined(*((page / f"{name}.js").read_text("utf-8") for name in SCRIPTS))
     text = Template((page / "report.html").read_text("utf-8")).substitute(
@@ -99,6 +109,16 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
     }
 
 
+def _sound(result: Result) -> str | None:
+    source = result.source()
+    if source.medium != "audio":
+        log.warning("%s: has no recording to put in the page", result.name)
+        return None
+    from forehear.offline.report.sound import as_mp3  # its resampler is slow to import
+
+    return base64.b64encode(as_mp3(source)).decode()
+
+
 def _origin(result: Result) -> str | None:
     """Where the figures of a take come from. A file has only one way."""
     if result.recorded:
@@ -132,8 +152,8 @@ def _events_between(middles: list[float], t: float, end: float) -> tuple[int, in
 
 
 def _brief(value: Any) -> Any:
-    if isinstance(value, list):
-        return [(symbol, round(p, 3)) for symbol, p in value]
+    if isinstance(value, list | tuple):
+        return [_brief(item) for item in value]
     return round(value, 3) if isinstance(value, float) else int(value) if isinstance(value, bool) else value
 
 

@@ -4,6 +4,7 @@ import { Card, setText } from "./card.js";
 import { connect } from "./connection.js";
 import { followGestures } from "./gestures.js";
 import { showLegend } from "./legend.js";
+import { Sounding } from "./sounding.js";
 
 const MAX_STREAMS = 64;
 const LINGER_SECONDS = 30; // how long an ended stream keeps its row beside live ones
@@ -17,6 +18,7 @@ const OWN_SIGNS = [
 
 const $ = (selector) => document.querySelector(selector);
 const cards = new Map();
+const sounding = new Sounding();
 let held = new Map(); // the cards as they were at the pause, which no new run may replace
 let shown = [];
 let serverAhead = 0; // the server's clock less ours; a tablet's own may be anywhere
@@ -32,7 +34,11 @@ const choose = (stream) => (location.hash = stream ? new URLSearchParams({ strea
 function onFrame(frame) {
   const ahead = frame.now - Date.now() / 1000;
   if (ahead > serverAhead || ahead < serverAhead - 0.25) serverAhead = ahead;
-  for (const message of frame.messages) cardFor(message).add(message);
+  for (const message of frame.messages) {
+    const card = cardFor(message);
+    card.add(message);
+    if (back === null && (!chosen() || chosen() === card.name)) sounding.follow(card, message, clock());
+  }
   showConnection(frame.broker ? "" : "no broker: trying again");
   attached = frame.attached ?? attached;
   if (frame.links?.length) showLinks(frame.links);
@@ -154,6 +160,7 @@ function listenTo(card) {
   const tap = (found) => {
     setPaused(true);
     Object.assign(card, { selected: found, changed: true });
+    sounding.play(card, card.track.asAt(found.event, found.t));
   };
   followGestures(card.timeline, { tap, move: (seconds) => lookBack(-seconds) });
 }
@@ -167,6 +174,7 @@ const KEYS = {
   "+": () => stepZoom(-1),
   "=": () => stepZoom(-1),
   f: toggleFullScreen,
+  s: () => $("#sound").setAttribute("aria-pressed", sounding.toggle()),
 };
 
 // Space belongs to a control only if the keyboard was used to reach it.
@@ -184,6 +192,7 @@ addEventListener("click", (event) => event.detail && event.target.closest("butto
 $("#pause").onclick = KEYS[" "];
 $("#wider").onclick = KEYS["-"];
 $("#closer").onclick = KEYS["+"];
+$("#sound").onclick = KEYS.s;
 $("#full").onclick = toggleFullScreen;
 $("#full").hidden = !document.fullscreenEnabled;
 $("#choice").onchange = ({ target }) => choose(target.value);

@@ -107,7 +107,7 @@ export class Card {
   #showName(event, t, paused) {
     const { mode } = this.track;
     const guess = paused ? undefined : this.track.guess;
-    const heard = event ? doubted(printed(this.track.nameAt(event, this.selected?.t ?? t), mode), event) : "";
+    const heard = event ? doubted(printed(this.track.asAt(event, this.selected?.t ?? t).name, mode), event) : "";
     const name = guess ? `${printed(guess.name)}?` : heard;
     const [likeliest] = paused ? [] : (event?.expected ?? []);
     const remarks = [

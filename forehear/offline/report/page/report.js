@@ -36,7 +36,7 @@ function lineUp(view, t) {
 function lineUpHere() {
   const view = panner.active;
   const t = view.selected?.t;
-  if (comparable) lineUp(view, t >= view.from && t <= view.from + view.across ? t : view.from + view.across / 2);
+  if (comparable) lineUp(view, view.shows(t) ? t : view.from + view.across / 2);
 }
 
 const KEYS = {
@@ -49,6 +49,7 @@ const KEYS = {
   "+": () => panner.zoomBy(0.5),
   "=": () => panner.zoomBy(0.5),
   l: lineUpHere,
+  p: (view) => view.toggleSound(),
 };
 
 function onKey(event) {

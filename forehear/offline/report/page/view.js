@@ -4,9 +4,11 @@ import { followGestures } from "./gestures.js";
 import { make } from "./legend.js";
 import { MARGIN } from "./panner.js";
 import { DIGEST, PLACES, dim, fitted, heardAs, nameOf, oddsOf, stripe } from "./parts.js";
+import { playerOf } from "./playing.js";
 import { FULL_SCALE, INK, SURE, TICKS, Timeline, clockText, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
 import { Track } from "./track.js";
 
+const RUN_UP = 2; // seconds played before the chosen event, since a surprise needs what led to it
 const EVENT_NAMES = { chords: "chords", melody: "notes", speech: "syllables" };
 
 /** The messages of a table that is stored by column. */
@@ -42,6 +44,8 @@ export class View {
       for (const part of [".picture", ".lists"]) this.part(part).hidden = true;
       return;
     }
+    this.player = playerOf(take, this.track);
+    this.part(".play").hidden = !this.player;
     this.#figures();
     this.passages = take.digest.map(([t, end]) => ({ t, end }));
     for (const part of [".picture", ".lists"]) this.part(part).dataset.name = take.name;
@@ -72,11 +76,48 @@ export class View {
     this.selected = event;
     const hidden = event.t < this.from || event.t > this.from + this.across * 0.9;
     this.moveTo(bring !== undefined || hidden ? event.t - this.across * (bring ?? 0.5) : this.from);
+    if (this.playing) this.play();
     const bits = `${event.surprise.toFixed(1)} bits, uncertainty ${event.entropy.toFixed(1)}`;
     const expected = oddsOf(event, this.mode, 5);
     const told = [heading ? make("b", {}, `${heading} · `) : "", dim(`${momentText(event.t)} `), heardAs(event, this.mode), ` ${bits}`];
     const remarks = this.#remarks(event).flatMap((remark) => [dim(" · "), remark]);
     this.part(".reading").replaceChildren(...told, ...remarks, ...(expected.length ? [dim(" · expected "), ...expected] : []));
+  }
+
+  /** Play from just before the chosen event if it is in view, or else from the start of the view. */
+  play() {
+    for (const view of this.panner.views) view.stop();
+    this.player.start(Math.max(0, this.shows(this.selected?.t) ? this.selected.t - RUN_UP : this.from));
+    this.cursor = undefined;
+    this.playing = setInterval(() => this.#follow(), 33);
+    this.part(".play").textContent = "Stop";
+  }
+
+  stop() {
+    if (!this.playing) return;
+    clearInterval(this.playing);
+    this.player.stop();
+    this.playing = this.cursor = undefined;
+    this.part(".play").textContent = "Play";
+    this.redraw();
+  }
+
+  toggleSound() {
+    if (this.playing) this.stop();
+    else if (this.player) this.play();
+  }
+
+  shows(t) {
+    return t >= this.from && t <= this.from + this.across;
+  }
+
+  // The page turns as the sound leaves it, but not if the reader has gone elsewhere.
+  #follow() {
+    const before = this.cursor;
+    this.cursor = this.player.time;
+    if (this.cursor > this.end) return this.stop();
+    if (this.shows(before) && this.cursor > this.from + this.across) this.moveTo(this.cursor - this.across * 0.05);
+    this.redraw();
   }
 
   /** Go to the event that is `count` further on. */
@@ -163,7 +204,7 @@ export class View {
     this.frame = undefined;
     if (!this.whole) return;
     const { from, across, timeline } = this;
-    timeline.draw(this.track, { from, to: from + across, now: this.end, selected: this.selected });
+    timeline.draw(this.track, { from, to: from + across, now: this.end, cursor: this.cursor, selected: this.selected });
     timeline.pen.fillStyle = DIGEST;
     for (const { t, end } of this.passages) {
       const [left, right] = [t, end].map((time) => timeline.left + Math.max(0, time - from) * timeline.scale);
@@ -185,6 +226,7 @@ export class View {
     overview.onpointerdown = (event) => (overview.setPointerCapture(event.pointerId), centre(event));
     overview.onpointermove = (event) => overview.hasPointerCapture(event.pointerId) && centre(event);
     followGestures(this.timeline, { tap: ({ event }) => this.select(event), move: (seconds) => this.moveTo(this.from + seconds) });
+    this.part(".play").onclick = () => this.toggleSound();
     this.element.addEventListener("focusin", () => (this.panner.active = this));
   }
 }
