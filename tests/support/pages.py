@@ -64,7 +64,7 @@ def overprinted(boxes):
     ]
 
 
-# Run before a page loads, this keeps the pitch of each note that it plays, its audio element, and a meter of its output.
+# Run before a page loads, this keeps the pitch of each note that it plays, its audio element and a meter of its output.
 NOTE_SOUNDS = """{
   window.pitches = [];
   const { start } = OscillatorNode.prototype, { connect } = AudioNode.prototype, { play } = HTMLMediaElement.prototype;

@@ -49,7 +49,8 @@ export class Panner {
   // One of two takes may go nearly out of view, or short ones could not be lined up.
   #shift(group, seconds) {
     const kept = this.across * (this.views.length > 1 ? 0.2 : 0.95);
-    const least = Math.min(...group.map((view) => -MARGIN - view.from));
+    const lead = group.length < this.views.length ? this.across - kept : MARGIN;
+    const least = Math.min(...group.map((view) => -lead - view.from));
     const most = Math.max(...group.map((view) => view.end - kept - view.from));
     for (const view of group) {
       view.from += clamp(seconds, least, most);
