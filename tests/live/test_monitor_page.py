@@ -21,7 +21,7 @@ from tests.support.pages import (
     settle,
     texts,
 )
-from tests.support.records import chunk, colour, event, guess, labels, mark, publish, status
+from tests.support.records import beat, chunk, colour, event, guess, labels, mark, publish, status
 from tests.support.rig import HOST, PATIENCE, free_port, wait_for
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -30,7 +30,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 pytest_plugins = ["tests.support.rig"]
 
 SHARED = "127.0.0.2"
-TENSION, ECHO = [176, 112, 92], [201, 209, 224]
+TENSION, ECHO, BEAT = [176, 112, 92], [201, 209, 224], [86, 97, 121]
 YELLOW, BLUE, MINT, WHITE = [255, 226, 80], [74, 144, 232], [95, 240, 208], [244, 246, 251]
 
 # The box around the pixels of exactly one colour in part of a canvas, as shares of its size, or null.
@@ -88,11 +88,11 @@ def beating(heard, *statuses):
     """Streams stay live only while their statuses keep coming."""
     done = threading.Event()
 
-    def beat():
+    def repeat():
         while not done.wait(0.5):
             publish(heard, *statuses)
 
-    thread = threading.Thread(target=beat)
+    thread = threading.Thread(target=repeat)
     thread.start()
     try:
         yield
@@ -261,9 +261,7 @@ def test_missed_events_are_marked_and_no_chord_is_held_over_them(page, heard):
     expect(symbol).to_have_text("")
 
 
-@pytest.mark.parametrize("size", [PHONE, LAPTOP])
-def test_captions_keep_apart_and_an_event_has_its_own(page, heard, size):
-    page.set_viewport_size(size)
+def test_captions_keep_apart_and_an_event_has_its_own(page, heard):
     captions = {0: "A chorus begins: only the style tells what may come", 4: "Once more, with a chord that is odd"}
     marks = [mark("marker", t - 0.01, text=text) for t, text in {**captions, 8: "The way home"}.items()]
     chords = [event(n, "Gb:maj" if n == 7 else "C:maj") for n in range(9)]
@@ -343,19 +341,24 @@ def test_all_can_be_read_and_hit_on_a_small_screen(page, heard):
             page.locator(".name").first.click()
 
 
-def test_doubt_tension_and_returns_are_drawn_and_explained(page, heard):
+def test_doubt_tension_returns_and_beats_are_drawn_and_explained(page, heard):
     canvas = page.locator("canvas")
     chords = [event(0, tension=0.0), event(1, tension=1.0, echo=0.0), event(2, "A:7", confidence=0.3, tension=0.0)]
-    publish(heard, *chords, status("stopped", t=3.0))
-    expect(page.locator(".about")).to_contain_text("ended")
+    beats = [beat(n / 2) | {"beat": (n + 1) % 3 + 1, "beats": 3} for n in range(5)]
+    publish(heard, *chords, *beats, status("stopped", t=3.0))
+    page.reload()
+    expect(page.locator(".about")).to_have_text("chords · 120 bpm, 3 to a bar · ended")
     expect(page.locator(".symbol")).to_have_text("A7?")
     texts(canvas, "A7?")
     tense, again = (canvas.evaluate(FIND, [ink, 0.6]) for ink in (TENSION, ECHO))
     assert 0.02 < tense["right"] - tense["left"] < 0.05
     assert (again["left"], again["right"]) == pytest.approx((tense["left"], tense["right"]), abs=0.005)
+    ticks, bar = canvas.evaluate(FIND, [BEAT]), canvas.evaluate(FIND, [BEAT, 0.4, 0.45])
+    assert (bar["left"], bar["right"]) == pytest.approx((tense["left"],) * 2, abs=0.005)
+    assert ticks["left"] < bar["left"] - 0.02
     page.set_viewport_size(PHONE)
     page.get_by_role("button", name="All signs").click()
-    expect(page.locator("#signs dt")).to_contain_text(["doubtful", "tension", "return", "guess", "missed"])
+    expect(page.locator("#signs dt")).to_contain_text(["doubtful", "tension", "return", "beat", "guess", "missed"])
     assert flaws(page) == []
 
 

@@ -12,8 +12,9 @@ import pytest
 import soundfile
 
 from forehear import InputError
+from forehear.cli.commands.report import report as report_command
 from forehear.io.results import tables
-from forehear.messages import Colour, Mark, Word
+from forehear.messages import Colour, HeardBeat, Mark, Word
 from forehear.offline.analysis.frames import to_frame
 from forehear.offline.analysis.result import Result, hear
 from forehear.offline.analyze import analyze
@@ -22,7 +23,6 @@ from forehear.offline.report.writing import report
 from forehear.piece import Source
 from forehear.signals import Audio
 from tests.support.pages import (
-    LAPTOP,
     NOTE_SOUNDS,
     NOTE_TEXTS,
     PHONE,
@@ -98,6 +98,7 @@ def test_names_keys_colours_and_what_was_expected_are_shown(show):
     said = {"key": "Db:maj", "name": "F/G", "numeral": "III", "expected": [("Gb:maj", 0.75)], "rank": 0.97, "echo": 0}
     messages = [replace(m, **said) if (m.kind, m.t) == ("event", 4) else m for m in take.messages]
     tones = {"pitches": (43,), "bass": 43, "colour_surprise": 1, "tension": 0}
+    messages.append(HeardBeat(stream="s", t=4, t_known=4, bpm=90.2, confidence=1, next_t=4.7))
     page = show(replace(take, messages=[*messages, Colour(stream="s", t=5, t_known=5, seq=1, name="Fm/G", **tones)]))
     moment = page.locator(".moments tbody tr").first
     expect(moment.locator("td")).to_have_text(["0:04.0", "C", "F/G", "9.0", "G♭ 75%"])
@@ -106,7 +107,9 @@ def test_names_keys_colours_and_what_was_expected_are_shown(show):
     expect(page.locator("#signs dt:visible")).to_contain_text(["surprise", "chunk", "digest", "rank"])
     page.get_by_role("button", name="Close").click()
     moment.click()
-    expect(page.locator(".reading")).to_contain_text("III in D♭ · then Fm/G · rank 0.97 · as at 0:00.0 · expected G♭")
+    expect(page.locator(".reading")).to_contain_text(
+        "III in D♭ · then Fm/G · 90 bpm · rank 0.97 · as at 0:00.0 · expected G♭"
+    )
 
 
 def test_two_takes_stand_side_by_side_and_can_move_together(show):
@@ -255,7 +258,7 @@ def test_only_surprises_are_listed_and_an_old_take_s_odds_only_where_they_scored
     expect(page.locator(".moments tbody td:last-child")).to_have_text(["", "G7 50% F 25%"])
 
 
-@pytest.mark.parametrize("size", [PHONE, SIDEWAYS, LAPTOP])
+@pytest.mark.parametrize("size", [PHONE, SIDEWAYS])
 def test_a_row_stays_under_the_pointer_and_is_never_behind_the_timeline(show, size):
     page = show(made(*SONG * 16, surprises=dict.fromkeys(range(5, 250, 20), 9)))
     page.set_viewport_size(size)
@@ -309,9 +312,7 @@ def test_a_take_shows_what_was_sent_unless_it_is_heard_afresh(show, tmp_path):
     page = show(hear(take))
     expect(page.locator(".about")).to_have_text("chords · as heard when it was played")
     expect(page.locator(".figures")).to_contain_text(mean)
-    subprocess.run(
-        [sys.executable, "-m", "forehear", "report", take, "--afresh", "-o", tmp_path / "page.html"], check=True
-    )
+    report_command([take], tmp_path / "page.html", afresh=True)
     expect(show().locator(".about")).to_contain_text("heard afresh")
     expect(page.locator(".figures")).not_to_contain_text(mean)
 

@@ -10,6 +10,7 @@ const SIGNS = [
   ["held", "held", "A faint bar with no name: the same chord, over a bar line."],
   ["tension", "tension", "From 0 to 1: how dissonant a chord is, and how far from the key. It does not fade in a loop."],
   ["echo", "return", "This passage was played before. “As at” gives the time, and the semitones up or down."],
+  ["beat", "beat and bar", "A short grey tick is a beat, and a long line begins a bar. They are faint where unsure."],
   ["chunk", "chunk", "Events heard as one unit. The same number is the same passage, in any key. Grey is not over yet."],
   ["centre", "centre", "The note that the chords point to just now. The key changes more slowly."],
   ["mark", "mark", "A silence, a new piece, lost input, or a marker with its caption."],

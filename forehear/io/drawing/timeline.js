@@ -6,7 +6,7 @@ import { countWhile, partsOf } from "./track.js";
 
 export const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
 export const SURE = 0.5; // the confidence below which a hearing is doubtful
-const [ENTROPY, TENSION, ECHO] = ["#5ff0d0", "#b0705c", "#c9d1e0"];
+const [ENTROPY, TENSION, ECHO, BEAT] = ["#5ff0d0", "#b0705c", "#c9d1e0", "#566179"];
 const CHUNKS = ["#2f4f7a", "#2c5f57", "#63507f", "#74522f", "#733f55", "#4c5f2e"];
 // A share of the full scale, then red, green and blue. With no green hue, the order holds in colour blindness too.
 const RAMP = [
@@ -49,6 +49,8 @@ export const doubted = (name, { confidence }) => (confidence < SURE ? `${name}?`
 /** `F#:min` is F♯m. */
 export const keyName = (key = "") => printed(key.replace(":maj", "").replace(":min", "m"));
 
+export const tempoText = ({ bpm, beats }) => `${Math.round(bpm)} bpm${beats ? `, ${beats} to a bar` : ""}`;
+
 export const percent = (p) => (p < 0.005 ? "<1%" : `${Math.round(p * 100)}%`);
 
 export function clockText(t) {
@@ -88,7 +90,7 @@ export class Timeline {
     if (!this.#measure(track, from, to)) return;
     [this.track, this.#labels] = [track, []];
     const { pen, lanes } = this;
-    const { spans, holes, chunks, words, marks } = track.between(from, to, now);
+    const { spans, holes, chunks, words, marks, beats } = track.between(from, to, now);
     this.#box(0, 0, this.width, this.height, INK.ground);
     this.#axes();
     pen.save();
@@ -96,6 +98,7 @@ export class Timeline {
     pen.rect(this.left, 0, this.width, this.height);
     pen.clip();
     this.#ticks(to);
+    this.#beats(beats);
     if (cursor !== undefined) this.#box(this.#x(cursor), 0, 1, lanes.time.top, INK.dim);
     this.#surprise(spans, selected);
     if (track.guess) this.#guess(track.guess, now);
@@ -219,6 +222,18 @@ export class Timeline {
       this.#box(this.#x(t), time.top + 3, 1, time.height - 6, INK.dim);
       this.#text(clockText(t), this.#x(t) + 4, time.middle + 1, INK.dim);
     }
+  }
+
+  // Behind all else. Beats too close to tell apart are left out, and then bars.
+  #beats(beats) {
+    const { bars } = this.lanes;
+    for (const { t, bpm, confidence, beat, beats: inBar = 1 } of beats) {
+      const first = beat === 1;
+      if ((first ? inBar : 1) * (60 / bpm) * this.scale < 10) continue;
+      this.pen.globalAlpha = confidence < SURE ? 0.4 : 1;
+      this.#box(Math.round(this.#x(t)) - 1, bars.top, 1, first ? bars.height : this.em * 0.5, BEAT);
+    }
+    this.pen.globalAlpha = 1;
   }
 
   #surprise(spans, selected) {

@@ -2,6 +2,7 @@
 
 const MAX_MARKS = 2000;
 const MAX_COLOURS = 100; // of one event
+const BEATS_KEPT = 2; // for how many beats a tempo stands with no news of it
 const GLIMPSE = 0.3; // seconds for which an event is drawn if its end was missed
 
 export class Track {
@@ -12,6 +13,7 @@ export class Track {
     this.events = []; // in order of `t`; each gains `labels` and `colours` when they come
     this.chunks = [];
     this.words = [];
+    this.beats = [];
     this.marks = [];
     this.guess = undefined; // the chord that is likeliest while its event is awaited
     this.captioned = false; // whether any mark is a user's marker
@@ -26,7 +28,8 @@ export class Track {
     else if (message.kind === "colour") this.#addColour(message);
     else if (message.kind === "guess") this.guess = message.symbol === this.events.at(-1)?.symbol ? undefined : message;
     else if (message.kind === "chunk") this.#addChunk(message);
-    else if (message.kind === "word") this.#addWord(message);
+    else if (message.kind === "word") this.#append(this.words, message);
+    else if (message.kind === "beat") this.#append(this.beats, message);
     else if (message.kind === "mark") this.#addMark(message);
     else return;
     this.latest = Math.max(this.latest, message.t_known);
@@ -41,6 +44,12 @@ export class Track {
   /** `event` as it is at time `t`: its latest colour, or else itself. */
   asAt(event, t) {
     return event.colours?.findLast((colour) => colour.t <= t) ?? event;
+  }
+
+  /** The last beat before `t`, unless the beat has been lost since. */
+  beatAt(t) {
+    const beat = this.beats[countWhile(this.beats, (other) => other.t <= t) - 1];
+    return beat && t < beat.t + (BEATS_KEPT * 60) / beat.bpm ? beat : undefined;
   }
 
   /** The user's marker that `t` comes under: the last before it in the same piece. */
@@ -64,7 +73,8 @@ export class Track {
     const cut = (items, over) =>
       items.slice(countWhile(items, (item) => over(item) < from), countWhile(items, (item) => item.t <= to));
     const [chunks, words] = [this.chunks, this.words].map((items) => cut(items, (item) => item.end));
-    return { spans, holes, chunks, words, marks: cut(this.marks, (mark) => mark.t) };
+    const [marks, beats] = [this.marks, this.beats].map((items) => cut(items, (item) => item.t));
+    return { spans, holes, chunks, words, marks, beats };
   }
 
   #missedAfter(n) {
@@ -108,10 +118,10 @@ export class Track {
     trim(this.chunks, this.limit);
   }
 
-  #addWord(word) {
-    if (word.t <= this.words.at(-1)?.t) return;
-    this.words.push(word);
-    trim(this.words, this.limit);
+  #append(items, message) {
+    if (message.t <= items.at(-1)?.t) return;
+    items.push(message);
+    trim(items, this.limit);
   }
 
   // A mark may be known long after its time (a silence is), so marks need not arrive in order of `t`.

@@ -17,10 +17,11 @@ from forehear.symbols import Mode
 
 MAX_STREAMS = 64
 MAX_HISTORY = 4000  # messages of each stream
+MAX_BEATS = 2000  # of each stream, besides
 MAX_BACKLOG = 8192  # messages waiting for one viewer
 MAX_MESSAGE = 2048  # characters of JSON, once cut down
 
-_FLEETING = ("guess", "note")  # not kept for pages that open later
+_FLEETING = ("guess", "note", "continuation")  # not kept for pages that open later
 _NOT_SHOWN = ("distribution", "measures", "painte")
 
 
@@ -54,6 +55,7 @@ class _Stream:
     key: str | None = None  # of the latest event
     status: list[str] = field(default_factory=list)  # the latest, if any
     history: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_HISTORY))
+    beats: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_BEATS))  # apart, so that they push out no event
 
 
 @dataclass(eq=False)
@@ -91,6 +93,8 @@ class Feed:
             stream.key = record.get("key")
         if record["kind"] == "status":
             stream.status = [text]
+        elif record["kind"] == "beat":
+            stream.beats.append(text)
         elif record["kind"] not in _FLEETING:
             stream.history.append(text)
         for viewer in self._viewers:
@@ -115,7 +119,7 @@ class Feed:
         viewer = Viewer()
         self._viewers.add(viewer)
         try:
-            yield viewer, [[*stream.history, *stream.status] for stream in self._streams.values()]
+            yield viewer, [[*stream.history, *stream.beats, *stream.status] for stream in self._streams.values()]
         finally:
             self._viewers.remove(viewer)
 

@@ -42,6 +42,7 @@ FIELDS = {
     "labels": LABELS,
     "colour": ("seq", "t", "name", "tension", "pitches"),
     "chunk": ("t", "end", "first_seq", "last_seq", "label"),
+    "beat": ("t", "bpm", "confidence", "beat", "beats"),
     "mark": ("t", "what", "text"),
     "word": ("t", "end", "first_seq", "last_seq", "text", "accent"),
 }

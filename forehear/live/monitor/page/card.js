@@ -1,6 +1,6 @@
 // One run of one stream on the page: its figures, what it expects next, and its timeline.
 
-import { Timeline, doubted, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
+import { Timeline, doubted, keyName, momentText, percent, printed, surpriseColour, tempoText } from "./timeline.js";
 import { Track } from "./track.js";
 
 const MAX_EVENTS = 20000;
@@ -84,6 +84,7 @@ export class Card {
       this.#showEvent(event, back !== null);
     }
     [this.changed, this.picture] = [false, picture];
+    this.beat = this.track.beatAt(this.selected?.t ?? to);
     this.#showStatus(this.isLive(clock), clock - connectedAt > STALE_SECONDS);
   }
 
@@ -92,7 +93,7 @@ export class Card {
     const { mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
     const troubles = live ? [trouble] : [!ended && reachable && "no word from this stream", ended && trouble];
     const key = this.event?.key && `in ${keyName(this.event.key)}`;
-    const about = [mode, key, style !== mode && style, learning === false && "not learning", ended && "ended"];
+    const about = [mode, key, this.beat && tempoText(this.beat), style !== mode && style, learning === false && "not learning", ended && "ended"];
     this.element.dataset.live = live;
     this.write(".about", [...about, this.replaced && "a new run has begun"].filter(Boolean).join(" · "));
     this.write(".trouble", [...troubles, dropped && `${dropped} dropped`].filter(Boolean).join(" · "));

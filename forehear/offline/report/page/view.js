@@ -5,7 +5,7 @@ import { make } from "./legend.js";
 import { MARGIN } from "./panner.js";
 import { DIGEST, PLACES, dim, fitted, heardAs, nameOf, oddsOf, stripe } from "./parts.js";
 import { playerOf } from "./playing.js";
-import { FULL_SCALE, INK, SURE, TICKS, Timeline, clockText, keyName, momentText, percent, printed, surpriseColour } from "./timeline.js";
+import { FULL_SCALE, INK, SURE, TICKS, Timeline, clockText, keyName, momentText, percent, printed, surpriseColour, tempoText } from "./timeline.js";
 import { Track } from "./track.js";
 
 const RUN_UP = 2; // seconds played before the chosen event, since a surprise needs what led to it
@@ -138,10 +138,12 @@ export class View {
   }
 
   #remarks({ t, key, numeral, confidence, colours, rank, tension, echo, echo_shift: shift }) {
+    const beat = this.track.beatAt(t);
     return [
       key && `${printed(numeral ?? "")} in ${keyName(key)}`.trim(),
       confidence < SURE && `heard with ${percent(confidence)} confidence`,
       colours && `then ${colours.map((colour) => nameOf(colour, this.mode)).slice(0, 6).join(", ")}`,
+      beat && tempoText(beat),
       rank !== undefined && `rank ${rank.toFixed(2)}`,
       tension !== undefined && `tension ${tension.toFixed(2)}`,
       echo !== undefined && `as at ${momentText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
