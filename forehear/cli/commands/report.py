@@ -58,8 +58,8 @@ def report(
     protect(out, REPORT, [*paths, *(words or ()), config], settings, force=force)
     results = []
     for n, path in enumerate(paths):
-        grid, name = words[n] if words else None, piece[n] if piece else None
-        results.append(hear(path, settings, clock=clock, words=grid, piece=name, afresh=afresh))
+        grid, title = words[n] if words else None, piece[n] if piece else None
+        results.append(hear(path, settings, clock=clock, words=grid, piece=title, afresh=afresh))
         if not results[-1].rows:
             logging.getLogger(__name__).warning("%s: nothing to hear", path)
     writing.report(*results, out=out, seconds=seconds, sound=sound, force=force)
