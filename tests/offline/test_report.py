@@ -22,6 +22,7 @@ from forehear.offline.report.sound import as_mp3
 from forehear.offline.report.writing import report
 from forehear.piece import Source
 from forehear.signals import Audio
+from forehear.symbols import NAMES, chord_parts
 from tests.support.pages import (
     NOTE_SOUNDS,
     NOTE_TEXTS,
@@ -216,6 +217,24 @@ def test_two_takes_are_lined_up_at_one_scale_and_stay_so(show):
     assert apart(page) == 40
     page.click("#line-up")
     assert apart(page) == 0
+
+
+def test_takes_in_other_keys_and_tempos_are_lined_up_too(show):
+    def played(chart, step):
+        take = made(chart, step=step)
+        roots = [chord_parts(NAMES["chords"].index(symbol))[0] for symbol in chart.split()]
+        return replace(
+            take, messages=[replace(m, root=roots[m.seq]) if m.kind == "event" else m for m in take.messages]
+        )
+
+    page = show(played("C:7 F:7 Bb:7 A:7 D:7 Ab:7 G:7", 1), played("E:7 F:7 G:7 D:7 G:7 C:7 B:7 E:7 Bb:7 A:7", 2))
+    page.wait_for_url("**from=-0.300_6.700*")
+    page.keyboard.press("End")
+    page.keyboard.press("l")
+    settle(page)
+    ours, theirs = (texts(canvas, "7") for canvas in page.locator(".timeline").all())
+    last = [max(box["left"] for box in boxes if box["text"] == name) for boxes, name in ((ours, "G7"), (theirs, "A7"))]
+    assert last[0] == pytest.approx(last[1], abs=3)
 
 
 def test_a_chunk_has_one_number_in_both_takes_and_a_tablet_shows_both(show):
