@@ -32,11 +32,13 @@ export function counterpart(track, t, other, hint) {
   const here = Math.max(0, ours.findLastIndex((change) => change.t <= t));
   const offsets = new Map(); // in changes
   for (let n = Math.max(0, here - REACH); n <= here + REACH && n + RUN <= ours.length; n++) {
-    const [matches, distance] = [places.get(spelt(ours.slice(n, n + RUN))) ?? [], Math.abs(n - here)];
+    const matches = places.get(spelt(ours.slice(n, n + RUN))) ?? [];
+    const nearest = Math.max(n, Math.min(here, n + RUN - 1));
+    const distance = Math.abs(nearest - here);
     for (const m of matches) {
       const offset = offsets.get(m - n) ?? { votes: 0, distance: Infinity };
       offset.votes += 1 / matches.length / (RUN + distance);
-      if (distance < offset.distance) Object.assign(offset, { distance, t: t + theirs[m].t - ours[n].t });
+      if (distance < offset.distance) Object.assign(offset, { distance, t: t + theirs[m + nearest - n].t - ours[nearest].t });
       offsets.set(m - n, offset);
     }
   }
