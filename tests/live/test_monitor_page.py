@@ -3,10 +3,25 @@
 import re
 import threading
 from contextlib import contextmanager
+from itertools import count
 
 import pytest
 
-from tests.support.records import chunk, colour, event, guess, labels, mark, publish, status
+from forehear.live.child import Child
+from tests.support.pages import (
+    LAPTOP,
+    NOTE_SOUNDS,
+    NOTE_TEXTS,
+    PHONE,
+    SIDEWAYS,
+    TABLET,
+    await_sound,
+    flaws,
+    overprinted,
+    settle,
+    texts,
+)
+from tests.support.records import beat, chunk, colour, event, guess, labels, mark, publish, status
 from tests.support.rig import HOST, PATIENCE, free_port, wait_for
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -15,6 +30,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 pytest_plugins = ["tests.support.rig"]
 
 SHARED = "127.0.0.2"
+TENSION, ECHO, BEAT = [176, 112, 92], [201, 209, 224], [86, 97, 121]
 YELLOW, BLUE, MINT, WHITE = [255, 226, 80], [74, 144, 232], [95, 240, 208], [244, 246, 251]
 
 # The box around the pixels of exactly one colour in part of a canvas, as shares of its size, or null.
@@ -47,7 +63,8 @@ def start(mosquitto, forehear):
 @pytest.fixture
 def tab(browser):
     """A blank page, which must raise no error and ask nothing of another machine."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page = browser.new_page(viewport=LAPTOP)
+    page.add_init_script(NOTE_TEXTS + NOTE_SOUNDS)
     page.set_default_timeout(PATIENCE * 1000)
     errors, addresses = [], []
     page.on("pageerror", lambda error: errors.append(error))
@@ -71,11 +88,11 @@ def beating(heard, *statuses):
     """Streams stay live only while their statuses keep coming."""
     done = threading.Event()
 
-    def beat():
+    def repeat():
         while not done.wait(0.5):
             publish(heard, *statuses)
 
-    thread = threading.Thread(target=beat)
+    thread = threading.Thread(target=repeat)
     thread.start()
     try:
         yield
@@ -108,14 +125,14 @@ def test_chords_are_shown_and_drawn_and_can_be_looked_back_at(page, heard):
 
     box = canvas.bounding_box()
     canvas.click(position={"x": box["width"] * high["left"] + 5, "y": box["height"] * 0.6})
-    expect(page.locator(".when, .remark, .symbol")).to_have_text(["at 0:30", "as at 0:02", "F♯m7"])
+    expect(page.locator(".when, .remark, .symbol")).to_have_text(["at 0:30.0", "as at 0:02.0", "F♯m7"])
     expect(page.locator(".next")).to_have_text("was expectedF50%")
     publish(heard, event(40, "A:7"))
     page.mouse.move(box["x"] + 100, box["y"] + 100)
     page.mouse.down()
     page.mouse.move(box["x"] + 100 + box["width"] * 0.2, box["y"] + 100, steps=3)
     page.mouse.up()
-    expect(page.locator(".heard")).to_have_text("at 0:34C")
+    expect(page.locator(".heard")).to_have_text("at 0:34.0C")
     assert canvas.evaluate(FIND, [YELLOW, 0.19, 0.9])["left"] == pytest.approx(high["left"] + 0.2, abs=0.01)
     page.keyboard.press("Space")
     expect(page.locator(".heard")).to_have_text("nowA7")
@@ -185,7 +202,7 @@ def test_it_recovers_from_the_loss_of_the_broker_and_of_its_server(page, start, 
     start()
     expect(connection).to_have_text("connected")
     assert heard.subscribed.wait(PATIENCE)
-    publish(heard, event(10, "F:maj"))
+    publish(heard, event(1, "F:maj", t=10.0))
     expect(symbol).to_have_text("F")
     page.keyboard.press("ArrowLeft")
     expect(symbol).to_have_text("C")
@@ -213,3 +230,150 @@ def test_a_shared_link_shows_the_streams_until_the_next_start(start, tab, heard)
     monitor.stop()
     start("--share", env=env)
     expect(tab.locator("#connection")).to_contain_text("link expired")
+
+
+def test_a_pause_holds_through_the_next_run(page, heard):
+    publish(heard, *(event(n, "C:maj") for n in range(9)), event(9, "Gb:maj"), status("stopped", t=10.0))
+    expect(page.locator(".about")).to_contain_text("ended")
+    page.keyboard.press("Space")
+    publish(heard, event(0, "E:7", run="two"))
+    expect(page.locator(".about")).to_contain_text("a new run has begun")
+    expect(page.locator(".symbol")).to_have_text("G♭")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".symbol")).to_have_text("C")
+    page.keyboard.press("Space")
+    expect(page.locator(".symbol")).to_have_text("E7")
+
+
+def test_missed_events_are_marked_and_no_chord_is_held_over_them(page, heard):
+    canvas, symbol = page.locator("canvas"), page.locator(".symbol")
+    publish(heard, event(0, "A:min7", surprise=11.5))
+    expect(symbol).to_have_text("Am7")
+    publish(heard, status(t=12.0, events=19))
+    texts(canvas, "18 missed")
+    expect(symbol).to_have_text("")
+    publish(heard, event(21, "F:maj", t=13.0), status("stopped", t=14.0, events=22))
+    texts(canvas, "20 missed")
+    bar = canvas.evaluate(FIND, [YELLOW, 0.19, 0.9])
+    assert bar["right"] - bar["left"] < 0.05
+    expect(symbol).to_have_text("F")
+    page.keyboard.press("ArrowLeft")
+    expect(symbol).to_have_text("")
+
+
+def test_captions_keep_apart_and_an_event_has_its_own(page, heard):
+    captions = {0: "A chorus begins: only the style tells what may come", 4: "Once more, with a chord that is odd"}
+    marks = [mark("marker", t - 0.01, text=text) for t, text in {**captions, 8: "The way home"}.items()]
+    chords = [event(n, "Gb:maj" if n == 7 else "C:maj") for n in range(9)]
+    publish(heard, *chords, *marks, mark("silence", 3.0), mark("piece", 3.0), status("stopped", t=9.0))
+    expect(page.locator(".about")).to_contain_text("ended")
+    expect(page.locator(".caption")).to_have_text("The way home")
+    written = texts(canvas := page.locator("canvas"), "Once")
+    assert overprinted(written) == []
+    shock = next(box for box in written if box["text"] == "G♭")
+    assert all(box["left"] > shock["left"] for box in written if box["text"].startswith("The"))
+    canvas.click(position={"x": shock["left"] + 2, "y": shock["top"] + 2})
+    expect(page.locator(".caption")).to_have_text(captions[4])
+
+
+def test_a_tap_on_a_name_opens_that_chord(page, heard):
+    symbols = ["D:min7", "Db:halfdim", "Bb:min7", "Eb:7", "Ab:maj", "G:7"]
+    chords = [event(n, symbols[n % 6], t=n * 0.55) for n in range(14)]
+    publish(heard, *chords, event(14, t=10.0), colour(14, "Dm9", t=12.0), status("stopped", t=14.0))
+    canvas = page.locator("canvas")
+    names = [box for box in texts(canvas, "Dm9") if box["text"][0] in "ABCDEFG"]
+    assert len(names) > 8
+    for box in names:
+        canvas.click(position={"x": box["right"] - 2, "y": box["bottom"] - 4})
+        expect(page.locator(".symbol")).to_have_text(box["text"])
+
+
+def test_a_bookmark_waits_for_its_own_stream_and_keys_work_after_the_menu(page, heard):
+    page.goto(page.url + "#stream=flute")
+    with beating(heard, status()):
+        expect(page.locator("#choice option")).to_have_text(["All streams", "flute", "piano"])
+        expect(page.locator("#empty")).to_contain_text("Waiting for “flute”")
+        expect(page.locator(".card")).to_have_count(0)
+        page.click("#choice")
+        page.keyboard.press("Escape")
+        page.select_option("#choice", "piano")
+        expect(page.locator(".name")).to_have_text("piano")
+        for key, button in (("ArrowLeft", "Resume"), ("Space", "Pause")):
+            page.keyboard.press(key)
+            expect(page.locator("#pause")).to_have_text(button)
+
+
+def test_no_stream_is_blamed_for_the_broker(page, mosquitto, heard):
+    publish(heard, event(), status())
+    expect(page.locator(".latency")).to_have_text("1.5 ms")
+    mosquitto.stop()
+    expect(page.locator("#connection")).to_contain_text("no broker")
+    expect(page.locator(".card")).to_have_attribute("data-live", "false")
+    assert page.locator(".trouble").text_content() == ""
+
+
+def test_a_monitor_that_came_with_a_command_does_not_ask_for_one(mosquitto, tab):
+    port = free_port()
+    child = Child("monitor", settings={"mqtt": {"url": mosquitto.url}, "monitor": {"port": port}}, browse=False)
+    try:
+        wait_for(lambda: child.has_spoken)
+        tab.goto(f"http://{HOST}:{port}/")
+        expect(tab.locator("#empty")).to_contain_text("forehear is starting")
+    finally:
+        child.stop()
+
+
+def test_all_can_be_read_and_hit_on_a_small_screen(page, heard):
+    names = [f"arturia-keystep-pro-in-the-small-studio-{end}" for end in ("left", "right")]
+    trouble = {"input": "Arturia KeyStep Pro is unplugged; waiting for it to come back, and listening to the others"}
+    publish(heard, *(event(stream=name, key="C:maj") for name in names))
+    with beating(heard, *(status(stream=name, problems=trouble) for name in names)):
+        for rows in (2, 1):
+            expect(page.locator(".trouble")).to_have_text([trouble["input"]] * rows)
+            for size in (PHONE, SIDEWAYS, TABLET, LAPTOP):
+                page.set_viewport_size(size)
+                settle(page)
+                assert flaws(page) == [], (size, rows)
+                for figure in page.locator(".figures div:visible, .next").all():
+                    expect(figure.locator("h2")).to_be_visible()
+                expect(page.locator("footer")).to_be_visible()
+                assert page.locator("canvas").first.bounding_box()["height"] > 60, (size, rows)
+            page.locator(".name").first.click()
+
+
+def test_doubt_tension_returns_and_beats_are_drawn_and_explained(page, heard):
+    canvas = page.locator("canvas")
+    chords = [event(0, tension=0.0), event(1, tension=1.0, echo=0.0), event(2, "A:7", confidence=0.3, tension=0.0)]
+    beats = [beat(n / 2) | {"beat": (n + 1) % 3 + 1, "beats": 3} for n in range(5)]
+    publish(heard, *chords, *beats, status("stopped", t=3.0))
+    page.reload()
+    expect(page.locator(".about")).to_have_text("chords · 120 bpm, 3 to a bar · ended")
+    expect(page.locator(".symbol")).to_have_text("A7?")
+    texts(canvas, "A7?")
+    tense, again = (canvas.evaluate(FIND, [ink, 0.6]) for ink in (TENSION, ECHO))
+    assert 0.02 < tense["right"] - tense["left"] < 0.05
+    assert (again["left"], again["right"]) == pytest.approx((tense["left"], tense["right"]), abs=0.005)
+    ticks, bar = canvas.evaluate(FIND, [BEAT]), canvas.evaluate(FIND, [BEAT, 0.4, 0.45])
+    assert (bar["left"], bar["right"]) == pytest.approx((tense["left"],) * 2, abs=0.005)
+    assert ticks["left"] < bar["left"] - 0.02
+    page.set_viewport_size(PHONE)
+    page.get_by_role("button", name="All signs").click()
+    expect(page.locator("#signs dt")).to_contain_text(["doubtful", "tension", "return", "beat", "guess", "missed"])
+    assert flaws(page) == []
+
+
+def test_it_sounds_only_after_a_click_and_never_into_a_microphone(page, heard):
+    statuses = status(medium="midi"), status(stream="room", medium="audio")
+    publish(heard, *statuses, event(0, "C:maj", pitches=(48, 64, 67)))
+    expect(page.locator(".symbol").first).to_have_text("C")
+    page.click("#sound")
+    seqs = count(1)
+
+    def sounded():  # what comes late is not played, so on a busy machine it may take more than one
+        seq = next(seqs)
+        publish(heard, event(seq, stream="room", pitches=(50, 53)), event(seq, "G:7"))
+        page.wait_for_timeout(200)
+        return page.evaluate("pitches.length")
+
+    wait_for(sounded)
+    assert set(await_sound(page)) == {43, 55, 59, 62, 65}

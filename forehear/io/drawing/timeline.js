@@ -1,9 +1,12 @@
-// Draws a stretch of one stream on a canvas. It imports nothing, keeps no clock and knows of no connection:
+// Draws a stretch of one stream on a canvas. It keeps no clock and knows of no connection:
 //
 //     new Timeline(canvas).draw(track, { from: 0, to: 30 })      // `track` is a Track; times are the stream's
 
-const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
-const ENTROPY = "#5ff0d0";
+import { countWhile, partsOf } from "./track.js";
+
+export const INK = { text: "#f4f6fb", dim: "#9aa4b8", grid: "#232a38", band: "#1c2330", ground: "#0d1118", warn: "#ffb84d" };
+export const SURE = 0.5; // the confidence below which a hearing is doubtful
+const [ENTROPY, TENSION, ECHO, BEAT] = ["#5ff0d0", "#b0705c", "#c9d1e0", "#566179"];
 const CHUNKS = ["#2f4f7a", "#2c5f57", "#63507f", "#74522f", "#733f55", "#4c5f2e"];
 // A share of the full scale, then red, green and blue. With no green hue, the order holds in colour blindness too.
 const RAMP = [
@@ -13,7 +16,7 @@ const RAMP = [
   [0.78, 255, 160, 74],
   [0.95, 255, 226, 80],
 ];
-const FULL_SCALE = { chords: 12, melody: 12, speech: 8 }; // bits; fixed, so that a height always means the same
+export const FULL_SCALE = { chords: 12, melody: 12, speech: 8 }; // bits; fixed, so that a height always means the same
 const MOVEMENTS = new Map(Object.entries({
   level: ["→", [0.5, 0.5, 0.5]],
   rise: ["↗", [0.05, 0.4, 0.95]],
@@ -22,7 +25,7 @@ const MOVEMENTS = new Map(Object.entries({
   dip: ["∨", [0.85, -0.6, 0.85]],
 }));
 const MARKS = { silence: "silence", piece: "new piece", gap: "input lost", marker: "marker" };
-const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
+export const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
 
 /** The colour of a surprise in bits. */
 export function surpriseColour(bits, mode) {
@@ -40,8 +43,13 @@ export function printed(name, mode) {
   return `${MOVEMENTS.get(head)?.[0] ?? head} ${tail}`;
 }
 
+/** The name of an event, with a question mark if it may have been misheard. */
+export const doubted = (name, { confidence }) => (confidence < SURE ? `${name}?` : name);
+
 /** `F#:min` is F♯m. */
 export const keyName = (key = "") => printed(key.replace(":maj", "").replace(":min", "m"));
+
+export const tempoText = ({ bpm, beats }) => `${Math.round(bpm)} bpm${beats ? `, ${beats} to a bar` : ""}`;
 
 export const percent = (p) => (p < 0.005 ? "<1%" : `${Math.round(p * 100)}%`);
 
@@ -51,25 +59,38 @@ export function clockText(t) {
   return hours ? `${hours}:${two(minutes)}:${two(seconds)}` : `${minutes}:${two(seconds)}`;
 }
 
+/** The time of an event, to a tenth of a second. */
+export function momentText(t) {
+  const tenths = Math.round(t * 10);
+  return `${clockText(tenths / 10)}.${tenths % 10}`;
+}
+
+const labelOf = (event, text) => ({ event, text: doubted(text, event), id: event.seq, t: event.t, weight: event.surprise });
+
 export class Timeline {
   #pitches = null; // the piano roll's lowest and highest pitch, kept from frame to frame so that it holds still
-  #rows = new Map(); // seq -> the row of its name, or -1 for none; kept likewise so that names do not jump
+  #rows = new Map(); // a label's id -> its row, or -1 for none; kept likewise so that names do not jump
+  #labels = []; // where each name was written, which may be far past the end of its event
 
   constructor(canvas) {
     this.canvas = canvas;
     this.pen = canvas.getContext("2d", { alpha: false });
   }
 
-  /** The stream time at `x` CSS pixels from the canvas's left edge, as last drawn. */
-  timeAt(x) {
-    return this.from + (x - this.left) / this.scale;
+  /** The `event` at a point of the last picture, in CSS pixels, and the time `t` of the name that it had there. */
+  find(x, y) {
+    const label = this.#labels.findLast((box) => box.x <= x && x <= box.right && Math.abs(y - box.y) <= box.height / 2);
+    const t = label?.t ?? this.from + (x - this.left) / this.scale;
+    const event = label?.event ?? this.track?.eventAt(t);
+    return event && { event, t };
   }
 
   /** `now` is how far the stream has got, `cursor` a time to draw a line at, and `selected` an event to light up. */
   draw(track, { from, to, now = track.latest, cursor, selected }) {
-    if (!this.#measure(track.mode, from, to)) return;
+    if (!this.#measure(track, from, to)) return;
+    [this.track, this.#labels] = [track, []];
     const { pen, lanes } = this;
-    const { spans, chunks, marks } = track.between(from, to, now);
+    const { spans, holes, chunks, words, marks, beats } = track.between(from, to, now);
     this.#box(0, 0, this.width, this.height, INK.ground);
     this.#axes();
     pen.save();
@@ -77,22 +98,29 @@ export class Timeline {
     pen.rect(this.left, 0, this.width, this.height);
     pen.clip();
     this.#ticks(to);
+    this.#beats(beats);
     if (cursor !== undefined) this.#box(this.#x(cursor), 0, 1, lanes.time.top, INK.dim);
     this.#surprise(spans, selected);
+    if (track.guess) this.#guess(track.guess, now);
+    if (lanes.tension.height) this.#tension(spans);
+    if (lanes.echoes.height) this.#echoes(spans);
     this.#entropy(spans);
     this.#boundaries(spans);
     if (track.mode === "chords" || !lanes.picture.height) this.#names(spans, track.mode);
     else if (track.mode === "melody") this.#roll(spans);
     else this.#syllables(spans);
+    if (words.length) this.#words(words, track);
     this.#chunks(chunks, spans);
     if (lanes.centre.height) this.#centres(spans);
+    this.#holes(holes);
     this.#marks(marks);
+    if (lanes.captions.height) this.#captions(marks, track.markerAt(from));
     this.#accents(spans);
     pen.restore();
   }
 
   // Lanes that would be too thin to read are left out, so the same code serves a wall and a row among sixteen.
-  #measure(mode, from, to) {
+  #measure({ mode, captioned, words, events }, from, to) {
     const { canvas, pen } = this;
     const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
     if (width < 40 || height < 20) return false;
@@ -101,13 +129,18 @@ export class Timeline {
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.textBaseline = "middle";
     const em = Math.round(Math.max(12, Math.min(height / 19, width / 30, 34)));
+    const small = Math.max(11, Math.round(em * 0.66));
     const roomy = height >= 130;
-    const picture = roomy && mode !== "chords" ? height * (mode === "melody" ? 0.34 : 0.24) : 0;
+    const picture = roomy && mode !== "chords" ? height * (mode === "melody" ? 0.34 : words.length ? 0.2 : 0.24) : 0;
     const sizes = {
+      captions: roomy && captioned ? small * 1.6 : 0,
+      words: words.length ? small * 1.6 * (height >= 200 ? 3 : height >= 130 ? 2 : 1) + 4 : 0,
       picture,
       names: picture ? 0 : em * 1.3 * (height >= 230 ? 2 : 1),
       accents: em * (roomy ? 0.9 : 0.6),
       bars: 0,
+      tension: height >= 230 && events.at(-1)?.tension !== undefined ? em * 1.3 : 0,
+      echoes: roomy && mode !== "speech" ? 5 : 0,
       chunks: roomy ? em * 1.4 : 6,
       centre: roomy && mode === "chords" ? em * 1.4 : 0,
       time: roomy ? em * 1.2 : 0,
@@ -119,8 +152,7 @@ export class Timeline {
       this.lanes[name] = { top, height: size, middle: top + size / 2, bottom: top + size };
       top += size;
     }
-    const small = Math.max(11, Math.round(em * 0.66));
-    const left = roomy ? small * 3.8 : 0;
+    const left = roomy ? small * 4.4 : 0;
     const scale = (width - left - 2) / (to - from);
     if (Math.abs(scale / this.scale - 1) > 1e-6 || width !== this.width || height !== this.height) this.#rows.clear();
     Object.assign(this, { width, height, em, small, roomy, left, from, scale, mode, full: FULL_SCALE[mode] });
@@ -174,6 +206,7 @@ export class Timeline {
       this.#box(this.left, Math.round(this.#y(bits)), this.width, 1, INK.grid);
       label(bits === full ? `${bits} bit` : String(bits), this.#y(bits));
     }
+    if (lanes.tension.height) label("tension", lanes.tension.middle + 2);
     label("chunk", lanes.chunks.middle + 2);
     if (lanes.centre.height) label("centre", lanes.centre.middle + 2);
   }
@@ -191,6 +224,18 @@ export class Timeline {
     }
   }
 
+  // Behind all else. Beats too close to tell apart are left out, and then bars.
+  #beats(beats) {
+    const { bars } = this.lanes;
+    for (const { t, bpm, confidence, beat, beats: inBar = 1 } of beats) {
+      const first = beat === 1;
+      if ((first ? inBar : 1) * (60 / bpm) * this.scale < 10) continue;
+      this.pen.globalAlpha = confidence < SURE ? 0.4 : 1;
+      this.#box(Math.round(this.#x(t)) - 1, bars.top, 1, first ? bars.height : this.em * 0.5, BEAT);
+    }
+    this.pen.globalAlpha = 1;
+  }
+
   #surprise(spans, selected) {
     const { pen } = this;
     const { bars, chunks } = this.lanes;
@@ -201,17 +246,55 @@ export class Timeline {
       const y = Math.min(this.#y(event.surprise), bars.bottom - 2);
       const colour = this.#colour(event);
       if (event === selected) this.#box(x - 1, 0, width + 2, chunks.top, "#ffffff26");
-      // The surprise belongs to the onset. The rest is fainter, or a long chord would outweigh a startling one.
-      pen.globalAlpha = event.held ? 0.2 : 0.38;
-      this.#box(x, y, width, bars.bottom - y, colour);
-      pen.globalAlpha = event.held ? 0.45 : 1;
-      this.#box(x, y, Math.min(width, this.em * 0.7), bars.bottom - y, colour);
-      this.#box(x, y, width, 2, colour);
-      pen.globalAlpha = 1;
+      if (event.confidence < SURE) this.#outline(x, y, width, colour);
+      else this.#bar(x, y, width, colour, event.held);
       // A bar that leaves the scale says how tall it is.
       if (event.surprise > this.full && this.roomy) {
-        this.#text(event.surprise.toFixed(1), x + Math.min(width, this.em * 0.7) + 3, y + this.small, INK.text);
+        const [text, right] = [event.surprise.toFixed(1), x + Math.min(width, this.em * 0.7) + 3];
+        const fits = right + pen.measureText(text).width < this.width;
+        this.#text(text, fits ? right : x - 3, y + this.small, INK.text, fits ? "left" : "right");
       }
+    }
+  }
+
+  // The surprise belongs to the onset. The rest is fainter, or a long chord would outweigh a startling one.
+  #bar(x, y, width, colour, held) {
+    const height = this.lanes.bars.bottom - y;
+    this.pen.globalAlpha = held ? 0.2 : 0.38;
+    this.#box(x, y, width, height, colour);
+    this.pen.globalAlpha = held ? 0.45 : 1;
+    this.#box(x, y, Math.min(width, this.em * 0.7), height, colour);
+    this.#box(x, y, width, 2, colour);
+    this.pen.globalAlpha = 1;
+  }
+
+  #outline(x, y, width, colour, dashes = []) {
+    const { pen } = this;
+    pen.setLineDash(dashes);
+    pen.beginPath();
+    pen.rect(x + 1, y + 1, Math.max(0, width - 2), this.lanes.bars.bottom - y - 2);
+    this.#stroke(colour, 1.5);
+    pen.setLineDash([]);
+  }
+
+  #guess({ t, surprise }, now) {
+    const [x, width] = this.#extent({ t, end: now });
+    this.#outline(x, this.#y(surprise), Math.max(width, this.em * 0.7), INK.dim, [4, 4]);
+  }
+
+  // A colour has a tension of its own.
+  #tension(spans) {
+    const lane = this.lanes.tension;
+    for (const part of spans.flatMap(partsOf)) {
+      const [[x, width], height] = [this.#extent(part), (part.tension ?? 0) * (lane.height - 3)];
+      this.#box(x, lane.bottom - height, width, height, TENSION);
+    }
+  }
+
+  #echoes(spans) {
+    const lane = this.lanes.echoes;
+    for (const { t, end } of spans.filter(({ event }) => event.echo !== undefined)) {
+      this.#box(this.#x(t), lane.top + 3, (end - t) * this.scale + 0.5, lane.height - 3, ECHO);
     }
   }
 
@@ -254,43 +337,65 @@ export class Timeline {
     }
   }
 
-  // Each name takes the first row with room. Where there is none, a much more surprising one takes its rival's place.
-  #place(spans, nameOf, rows = 1) {
+  /**
+   * Each label takes the first row with room. Where there is none, one of much more `weight` takes its rival's place.
+   * A label has an `id`, a time `t`, a `text`, and the `event` that a tap on it opens. Those left out have row -1.
+   */
+  #place(labels, rows = 1) {
     const placed = [];
     const last = Array(rows).fill(null);
-    for (const span of spans) {
-      const { seq, held, surprise } = span.event;
-      const kept = this.#rows.get(seq);
-      if (held || kept === -1) continue;
-      const x = this.#x(span.t);
+    if (this.#rows.size > 50000) this.#rows.clear();
+    for (const label of labels) {
+      const kept = this.#rows.get(label.id);
+      const x = this.#x(label.t);
+      placed.push({ ...label, x, right: x + this.pen.measureText(label.text).width + this.em * 0.25 });
+      if (kept === -1) continue;
       const free = (other) => !other || other.right <= x;
       let row = kept !== undefined && free(last[kept]) ? kept : last.findIndex(free);
       if (row === -1) {
-        row = last.findIndex((other) => surprise > other.event.surprise + 2);
-        if (row !== -1) this.#rows.set(last[row].event.seq, -1);
+        row = last.findIndex((other) => label.weight > other.weight + 2);
+        if (row !== -1) this.#rows.set(last[row].id, -1);
       }
-      this.#rows.set(seq, row);
-      if (row === -1) continue;
-      const name = nameOf(span.event);
-      last[row] = { event: span.event, name, x, row, right: x + this.pen.measureText(name).width + this.em * 0.25 };
-      placed.push(last[row]);
+      this.#rows.set(label.id, row);
+      if (row !== -1) last[row] = placed.at(-1);
     }
-    const kept = placed.filter(({ event }) => this.#rows.get(event.seq) !== -1);
-    if (this.#rows.size > 50000) this.#rows.clear();
-    return kept;
+    return placed.map((label) => ({ ...label, row: this.#rows.get(label.id) }));
+  }
+
+  #write(label, y, height, colour) {
+    if (label.row === -1 || label.x < this.left) return; // what is left of B♭m7 would read as another name
+    this.#text(label.text, label.x + 1, y, colour);
+    this.#labels.push({ ...label, y, height });
   }
 
   #names(spans, mode) {
     const { names } = this.lanes;
     const line = this.em * 1.3;
-    const nameOf = (event) => printed(event.name, mode).split(" ")[0];
+    const textOf = ({ name }) => printed(name, mode).split(" ")[0];
     // A colour is written where there is room, and gives way to any event.
-    const colours = ({ event: { seq, colours = [] } }) =>
-      colours.map(({ t, name }) => ({ t, event: { seq: `${seq} ${t}`, name, surprise: -Infinity } }));
-    const all = spans.flatMap((span) => [span, ...colours(span)]);
+    const colours = (event) =>
+      (event.colours ?? []).map((colour) => ({ event, id: `${colour.t}`, t: colour.t, text: textOf(colour), weight: -Infinity }));
+    const labels = spans.flatMap(({ event }) => [...(event.held ? [] : [labelOf(event, textOf(event))]), ...colours(event)]);
     this.#font(this.em * (this.roomy ? 1.1 : 1), 700);
-    for (const { event, name, x, row } of this.#place(all, nameOf, Math.round(names.height / line))) {
-      this.#text(name, x + 1, names.bottom - (row + 0.45) * line, event.surprise < 0 ? INK.dim : this.#colour(event));
+    for (const label of this.#place(labels, Math.round(names.height / line))) {
+      this.#write(label, names.bottom - (label.row + 0.45) * line, line, label.weight < 0 ? INK.dim : this.#colour(label.event));
+    }
+  }
+
+  // Each word has a rule for as long as it lasts. One with no room leaves a dot, so its accent is not taken for another's.
+  #words(words, { events }) {
+    const lane = this.lanes.words;
+    const line = this.small * 1.6;
+    const labels = words.map(({ t, end, text, accent, first_seq: seq }) => {
+      const event = events[countWhile(events, (other) => other.seq < seq)];
+      return { event, id: `word ${t}`, t, end, text, weight: accent ? 10 : 0 };
+    });
+    this.#font(this.small * 1.25);
+    for (const label of this.#place(labels, Math.round((lane.height - 4) / line))) {
+      const [[x, width], colour] = [this.#extent(label), label.weight ? INK.text : INK.dim];
+      if (label.row === -1) this.#text("·", x + width / 2, lane.bottom - 2, colour, "center");
+      else this.#box(x, lane.bottom - 3, width, 2, colour);
+      this.#write(label, lane.bottom - 4 - (label.row + 0.5) * line, line, colour);
     }
   }
 
@@ -314,10 +419,9 @@ export class Timeline {
       const [x, width] = this.#extent(span);
       this.#box(x, y(span.event.pitch) - thick / 2, width, thick, this.#colour(span.event));
     }
-    const nameOf = (event) => printed(event.name).replace(/-?\d+$/, "");
     this.#font(size);
-    for (const { event, name, x } of this.#place(spans, nameOf)) {
-      this.#text(name, x + 1, y(event.pitch) - thick / 2 - size * 0.6, INK.text);
+    for (const label of this.#place(spans.map(({ event }) => labelOf(event, printed(event.name).replace(/-?\d+$/, ""))))) {
+      this.#write(label, y(label.event.pitch) - thick / 2 - size * 0.6, size * 1.3, INK.text);
     }
   }
 
@@ -337,9 +441,8 @@ export class Timeline {
     }
     const toneOf = ({ labels }) => [labels?.accent_type, labels?.boundary_type].filter(Boolean).join(" ");
     this.#font(size);
-    for (const { name, x } of this.#place(spans.filter(({ event }) => toneOf(event)), toneOf)) {
-      this.#text(name, x, picture.top + size, INK.text);
-    }
+    const tones = spans.map(({ event }) => labelOf(event, toneOf(event))).filter(({ text }) => text);
+    for (const label of this.#place(tones)) this.#write(label, picture.top + size, size * 1.3, INK.text);
   }
 
   /** A band in a lane, with its name kept in view for as long as there is room. */
@@ -380,24 +483,70 @@ export class Timeline {
     }
   }
 
+  // Hatched over every lane, since a chunk or a key may not have lasted either.
+  #holes(holes) {
+    const { pen } = this;
+    const height = this.lanes.time.top;
+    this.#font(this.small);
+    for (const { t, end, missed } of holes) {
+      const [left, right] = [Math.max(this.left, this.#x(t)), Math.min(this.width, this.#x(end))];
+      if (right <= left) continue;
+      pen.save();
+      pen.beginPath();
+      pen.rect(left, this.lanes.bars.top, right - left, height - this.lanes.bars.top);
+      pen.clip();
+      this.#box(left, 0, right - left, height, INK.ground);
+      pen.beginPath();
+      for (let x = left - height; x < right; x += 14) {
+        pen.moveTo(x, height);
+        pen.lineTo(x + height, 0);
+      }
+      this.#stroke(`${INK.warn}40`, 2);
+      pen.restore();
+      const text = `${missed} missed`;
+      if (pen.measureText(text).width < right - left) this.#text(text, (left + right) / 2, this.lanes.bars.middle, INK.warn, "center");
+    }
+  }
+
+  /** Writes from `x` on, cut short with an ellipsis where it would pass `right`. */
+  #within(text, x, right, y, colour) {
+    const fits = (words) => x + this.pen.measureText(words).width <= right;
+    if (fits(text)) return this.#text(text, x, y, colour);
+    const letters = [...text.slice(0, 200)];
+    const cut = (count) => `${letters.slice(0, count).join("")}…`;
+    const count = countWhile([...letters.keys()], (n) => fits(cut(n + 1)));
+    if (count) this.#text(cut(count), x, y, colour);
+  }
+
   #marks(marks) {
     const { pen, lanes } = this;
-    this.#font(this.small);
+    const colourOf = ({ what }) => (what === "silence" ? INK.dim : INK.warn);
+    pen.setLineDash([4, 6]);
     for (const mark of marks) {
-      const [x, colour] = [this.#x(mark.t), mark.what === "silence" ? INK.dim : INK.warn];
-      pen.setLineDash([4, 6]);
       pen.beginPath();
-      pen.moveTo(x, lanes.accents.top);
-      pen.lineTo(x, lanes.bars.bottom);
-      this.#stroke(colour, 1.5);
-      pen.setLineDash([]);
-      // A new piece has a line of its own, as it may begin at the same time as a silence.
-      const y = lanes.accents.top + this.small * (mark.what === "piece" ? 2.1 : 0.7);
-      const text = (mark.text || MARKS[mark.what]).slice(0, 80);
-      const width = pen.measureText(text).width + 8;
-      const start = Math.min(x + 2, this.width - width);
-      this.#box(start, y - this.small * 0.75, width, this.small * 1.4, INK.ground);
-      this.#text(text, start + 4, y, colour);
+      pen.moveTo(this.#x(mark.t), lanes.accents.top);
+      pen.lineTo(this.#x(mark.t), lanes.bars.bottom);
+      this.#stroke(colourOf(mark), 1.5);
     }
+    pen.setLineDash([]);
+    this.#font(this.small);
+    const named = marks.filter(({ what }) => what !== "marker" || !lanes.captions.height);
+    named.forEach((mark, n) => {
+      const right = n + 1 < named.length ? this.#x(named[n + 1].t) : this.width;
+      this.#within(mark.text || MARKS[mark.what], this.#x(mark.t) + 5, right, lanes.accents.middle, colourOf(mark));
+    });
+  }
+
+  // A caption stays over the events that it is about: it never begins before its marker, nor runs past the next.
+  #captions(marks, earlier) {
+    const lane = this.lanes.captions;
+    const bounds = [earlier, ...marks].filter((mark) => mark?.what === "marker" || mark?.what === "piece");
+    this.#font(this.small);
+    bounds.forEach(({ t, what, text }, n) => {
+      if (what !== "marker") return;
+      const right = n + 1 < bounds.length ? this.#x(bounds[n + 1].t) - 4 : this.width;
+      this.#box(this.#x(t), lane.top + 2, 2, lane.height - 4, INK.warn);
+      this.#within(text || MARKS.marker, Math.max(this.left, this.#x(t)) + 6, right, lane.middle, INK.warn);
+    });
   }
 }

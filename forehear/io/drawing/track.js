@@ -2,6 +2,8 @@
 
 const MAX_MARKS = 2000;
 const MAX_COLOURS = 100; // of one event
+const BEATS_KEPT = 2; // for how many beats a tempo stands with no news of it
+const GLIMPSE = 0.3; // seconds for which an event is drawn if its end was missed
 
 export class Track {
   /** `limit` is how many events to keep; the oldest go first. */
@@ -10,8 +12,12 @@ export class Track {
     this.mode = "chords";
     this.events = []; // in order of `t`; each gains `labels` and `colours` when they come
     this.chunks = [];
+    this.words = [];
+    this.beats = [];
     this.marks = [];
     this.guess = undefined; // the chord that is likeliest while its event is awaited
+    this.captioned = false; // whether any mark is a user's marker
+    this.sent = 0; // how many events the stream says that it has sent
     this.latest = 0; // the greatest `t_known` so far
   }
 
@@ -22,34 +28,63 @@ export class Track {
     else if (message.kind === "colour") this.#addColour(message);
     else if (message.kind === "guess") this.guess = message.symbol === this.events.at(-1)?.symbol ? undefined : message;
     else if (message.kind === "chunk") this.#addChunk(message);
+    else if (message.kind === "word") this.#append(this.words, message);
+    else if (message.kind === "beat") this.#append(this.beats, message);
     else if (message.kind === "mark") this.#addMark(message);
     else return;
     this.latest = Math.max(this.latest, message.t_known);
   }
 
-  /** The last event that began at or before `t`. */
+  /** The last event that began at or before `t`, unless it may have been one that was missed. */
   eventAt(t) {
-    return this.events[countWhile(this.events, (event) => event.t <= t) - 1];
+    const n = countWhile(this.events, (event) => event.t <= t) - 1;
+    return n >= 0 && this.#missedAfter(n) && t > this.#endOf(n, t) ? undefined : this.events[n];
   }
 
-  /** What `event` is called at time `t`: a colour renames it. */
-  nameAt(event, t) {
-    return (event.colours?.findLast((colour) => colour.t <= t) ?? event).name;
+  /** `event` as it is at time `t`: its latest colour, or else itself. */
+  asAt(event, t) {
+    return event.colours?.findLast((colour) => colour.t <= t) ?? event;
   }
 
-  /** All that sounds between two times. Each event comes with its `end`, which is `now` while it lasts. */
+  /** The last beat before `t`, unless the beat has been lost since. */
+  beatAt(t) {
+    const beat = this.beats[countWhile(this.beats, (other) => other.t <= t) - 1];
+    return beat && t < beat.t + (BEATS_KEPT * 60) / beat.bpm ? beat : undefined;
+  }
+
+  /** The user's marker that `t` comes under: the last before it in the same piece. */
+  markerAt(t) {
+    for (let n = countWhile(this.marks, (mark) => mark.t <= t) - 1; n >= 0; n--) {
+      if (this.marks[n].what === "marker") return this.marks[n];
+      if (this.marks[n].what === "piece") break;
+    }
+  }
+
+  /** All that sounds between two times, each with its `end`, which is `now` while it lasts. `holes` were missed. */
   between(from, to, now) {
     const { events } = this;
     const first = Math.max(0, countWhile(events, (event) => event.t <= from) - 1);
-    const spans = [];
+    const [spans, holes] = [[], []];
     for (let n = first; n < events.length && events[n].t <= to; n++) {
-      const event = events[n];
-      const end = Math.min(event.labels?.end ?? Infinity, events[n + 1]?.t ?? now);
-      spans.push({ event, t: event.t, end: Math.max(end, event.t) });
+      const [event, end, missed] = [events[n], this.#endOf(n, now), this.#missedAfter(n)];
+      spans.push({ event, t: event.t, end });
+      if (missed) holes.push({ t: end, end: events[n + 1]?.t ?? now, missed });
     }
     const cut = (items, over) =>
       items.slice(countWhile(items, (item) => over(item) < from), countWhile(items, (item) => item.t <= to));
-    return { spans, chunks: cut(this.chunks, (chunk) => chunk.end), marks: cut(this.marks, (mark) => mark.t) };
+    const [chunks, words] = [this.chunks, this.words].map((items) => cut(items, (item) => item.end));
+    const [marks, beats] = [this.marks, this.beats].map((items) => cut(items, (item) => item.t));
+    return { spans, holes, chunks, words, marks, beats };
+  }
+
+  #missedAfter(n) {
+    return Math.max(0, (this.events[n + 1]?.seq ?? this.sent) - this.events[n].seq - 1);
+  }
+
+  #endOf(n, now) {
+    const event = this.events[n];
+    const seen = this.#missedAfter(n) ? (event.colours?.at(-1) ?? event).t + GLIMPSE : Infinity;
+    return Math.max(event.t, Math.min(event.labels?.end ?? seen, this.events[n + 1]?.t ?? now));
   }
 
   #addEvent(event) {
@@ -83,9 +118,16 @@ export class Track {
     trim(this.chunks, this.limit);
   }
 
+  #append(items, message) {
+    if (message.t <= items.at(-1)?.t) return;
+    items.push(message);
+    trim(items, this.limit);
+  }
+
   // A mark may be known long after its time (a silence is), so marks need not arrive in order of `t`.
   #addMark(mark) {
-    if (mark.what !== "marker") this.guess = undefined;
+    if (mark.what === "marker") this.captioned = true;
+    else this.guess = undefined;
     const [first, after] = [(other) => other.t < mark.t, (other) => other.t <= mark.t].map((test) =>
       countWhile(this.marks, test),
     );
@@ -95,8 +137,14 @@ export class Track {
   }
 }
 
+/** The parts of a span, each with its `end`: its event, and then any colours. */
+export function partsOf({ event, end }) {
+  const parts = [event, ...(event.colours ?? [])];
+  return parts.map((part, n) => ({ ...part, end: parts[n + 1]?.t ?? end }));
+}
+
 /** How many leading items pass `test`, by bisection. */
-function countWhile(items, test) {
+export function countWhile(items, test) {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >> 1;

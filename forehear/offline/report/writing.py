@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import json
+import logging
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,29 +21,40 @@ from forehear.io.names import shown
 from forehear.io.results.overwriting import protect
 from forehear.io.results.products import REPORT
 from forehear.io.store.stored import write_atomically
+from forehear.io.takes import is_take
 from forehear.messages import Event, Mark, Message
 from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
 
+log = logging.getLogger(__name__)
+
 LISTED = 10  # moments, and recurring chunks
+FEWEST_BITS = 2.0  # of a moment: one chance in four
 APART = 3.0  # seconds; surprises that are closer are one moment
+SCRIPTS = ("parts", "panner", "comparing", "playing", "view", "lists", "report")  # each after those that it imports
 EVENT = (
     *("seq", "t", "symbol", "name", "numeral", "key", "surprise", "entropy", "expected"),
-    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "held"),
+    *("rank", "tension", "echo", "echo_shift", "root", "pitch", "pitches", "held", "confidence"),
 )
 LABELS = ("seq", "end", "accent", "boundary", "tonal_centre", "centre", "accent_type", "boundary_type")
 FIELDS = {
     "event": EVENT,
     "labels": LABELS,
-    "colour": ("seq", "t", "name"),
+    "colour": ("seq", "t", "name", "tension", "pitches"),
     "chunk": ("t", "end", "first_seq", "last_seq", "label"),
+    "beat": ("t", "bpm", "confidence", "beat", "beats"),
     "mark": ("t", "what", "text"),
-    "word": ("t", "first_seq", "last_seq", "text"),
+    "word": ("t", "end", "first_seq", "last_seq", "text", "accent"),
 }
 
 
-def report(*results: Result, out: Path | str, seconds: float | None = None, force: bool = False) -> None:
-    """Write the page of one result, or two. By default a digest lasts a fifth of its take, from 10 to 60 seconds."""
+def report(
+    *results: Result, out: Path | str, seconds: float | None = None, sound: bool = False, force: bool = False
+) -> None:
+    """Write the page of one result, or two. With `sound`, it holds their recordings.
+
+    By default a digest lasts a fifth of its take, from 10 to 60 seconds.
+    """
     if not 1 <= len(results) <= 2:
         raise InputError(f"a report shows one take or two, not {len(results)}")
     out = Path(out)
@@ -49,13 +62,15 @@ def report(*results: Result, out: Path | str, seconds: float | None = None, forc
         protect(out, REPORT, result.inputs, result.settings, force=force)
     names = _names(results)
     takes = [{"name": name, **_take(result, seconds)} for name, result in zip(names, results, strict=True)]
+    if sound:
+        takes = [take | {"sound": _sound(result)} for take, result in zip(takes, results, strict=True)]
     page = resources.files(__package__) / "page"
-    script = b"\n".join([*drawing.scripts().values(), (page / "report.js").read_bytes()]).replace(b"\r\n", b"\n")
+    script = drawing.joined(*((page / f"{name}.js").read_text("utf-8") for name in SCRIPTS))
     text = Template((page / "report.html").read_text("utf-8")).substitute(
         title=escape(" and ".join(names)),
-        style=(page / "report.css").read_text("utf-8"),
-        script=script.decode(),
-        hash=base64.b64encode(hashlib.sha256(script).digest()).decode(),
+        style=drawing.style() + (page / "report.css").read_text("utf-8"),
+        script=script,
+        hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<", no text in it can end its element.
         data=json.dumps(takes, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     )
@@ -86,6 +101,7 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
                 column.append(_brief(record.get(name)))
     return {
         "end": result.end,
+        "origin": _origin(result),
         "tables": tables,
         "moments": list(_moments(result)),
         "recurring": _recurring(result),
@@ -94,15 +110,40 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
     }
 
 
+def _sound(result: Result) -> str | None:
+    source = result.source()
+    if source.medium != "audio":
+        log.warning("%s: has no recording to put in the page", result.name)
+        return None
+    from forehear.offline.report.sound import as_mp3  # its resampler is slow to import
+
+    return base64.b64encode(as_mp3(source)).decode()
+
+
+def _origin(result: Result) -> str | None:
+    """Where the figures of a take come from. A file has only one way."""
+    if result.recorded:
+        return "as heard when it was played"
+    return "heard afresh, not as when it was played" if any(map(is_take, result.inputs)) else None
+
+
 def _with_expectations(messages: list[Message]) -> Iterator[Message]:
-    """The events of an old take lack `expected`. The nearest thing to it is the `next` of the event before."""
-    ahead = None
+    """The events of an old take lack `expected`. The `next` before stands in, where it agrees with their score."""
+    ahead: list[tuple[str, float]] = []
     for message in messages:
         if isinstance(message, Event):
-            message, ahead = message if message.expected else replace(message, expected=ahead), message.next
-        elif isinstance(message, Mark) and message.what == "piece":
-            ahead = None
-        yield message
+            yield replace(message, expected=ahead) if not message.expected and _scored_by(message, ahead) else message
+            ahead = message.next
+        else:
+            ahead = [] if isinstance(message, Mark) and message.what == "piece" else ahead
+            yield message
+
+
+def _scored_by(event: Event, odds: list[tuple[str, float]]) -> bool:
+    chance, listed = 2**-event.surprise, dict(odds)
+    if event.symbol in listed:
+        return math.isclose(chance, listed[event.symbol], rel_tol=0.1)
+    return chance <= min(listed.values(), default=0)
 
 
 def _events_between(middles: list[float], t: float, end: float) -> tuple[int, int]:
@@ -112,9 +153,15 @@ def _events_between(middles: list[float], t: float, end: float) -> tuple[int, in
 
 
 def _brief(value: Any) -> Any:
-    if isinstance(value, list):
-        return [(symbol, round(p, 3)) for symbol, p in value]
+    if isinstance(value, list | tuple):
+        return [_brief(item) for item in value]
     return round(value, 3) if isinstance(value, float) else int(value) if isinstance(value, bool) else value
+
+
+def _surprising(event: Event) -> bool:
+    """More so than was to be reckoned with there, and not the very thing that was expected."""
+    favourite = event.expected[0][0] if event.expected else None
+    return event.surprise > max(event.entropy, FEWEST_BITS) and event.symbol != favourite
 
 
 def _moments(result: Result) -> Iterator[int]:
@@ -122,7 +169,7 @@ def _moments(result: Result) -> Iterator[int]:
     events, first = [], True
     for message in result.messages:
         if isinstance(message, Event):
-            events += [] if first else [message]
+            events += [message] if not first and _surprising(message) else []
             first = False
         elif isinstance(message, Mark) and message.what == "piece":
             first = True

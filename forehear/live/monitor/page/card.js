@@ -1,13 +1,18 @@
 // One run of one stream on the page: its figures, what it expects next, and its timeline.
 
-import { Timeline, clockText, keyName, percent, printed, surpriseColour } from "./timeline.js";
+import { Timeline, doubted, keyName, momentText, percent, printed, surpriseColour, tempoText } from "./timeline.js";
 import { Track } from "./track.js";
 
 const MAX_EVENTS = 20000;
 const STALE_SECONDS = 5; // a status is due every second
+const COAST_SECONDS = 2; // how far the timeline runs on with no word of what is played
 const LEAD = 0.06; // the share of the timeline right of the present, where the newest name is written
 
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "700 100px system-ui, sans-serif" });
+
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
 
 export class Card {
   constructor(name, run) {
@@ -15,6 +20,7 @@ export class Card {
     this.run = run;
     this.track = new Track(MAX_EVENTS);
     this.status = {};
+    this.replaced = false; // by a later run of the same stream
     this.heardAt = -Infinity; // when its latest message came, on the server's clock
     this.origin = Infinity; // when its time was 0, on the server's clock
     this.element = document.querySelector("#card").content.firstElementChild.cloneNode(true);
@@ -29,8 +35,7 @@ export class Card {
   }
 
   write(selector, text) {
-    const part = this.part(selector);
-    if (part.textContent !== text) part.textContent = text;
+    setText(this.part(selector), text);
   }
 
   add(message) {
@@ -38,6 +43,7 @@ export class Card {
     this.changed = true;
     if (message.kind !== "status") return this.track.add(message);
     this.status = message;
+    this.track.sent = message.events ?? 0;
     if (message.mode) this.track.mode = message.mode;
     // Delays on the way make each reading a little late. Following every one would make the timeline shake.
     const origin = message.at - message.t / this.speed;
@@ -54,37 +60,42 @@ export class Card {
 
   /** How far the stream has got. One that has ended stands still, so that its last moments stay in view. */
   now(clock) {
-    const until = this.status.ended ? -Infinity : Math.min(clock, this.heardAt + STALE_SECONDS);
+    const until = this.status.ended ? -Infinity : Math.min(clock, this.heardAt + COAST_SECONDS);
     return Math.max(this.track.latest, (until - this.origin) * this.speed);
   }
 
-  /** `back` is how many seconds before the pause to show, or null if live. `across` is the seconds on a wide screen. */
-  show(clock, back, across) {
+  /**
+   * `back` is how many seconds before the pause to show, or null if live. `across` is the seconds on a wide screen.
+   * Silence from before `connectedAt` is no fault of the stream's.
+   */
+  show(clock, back, across, connectedAt) {
     const now = this.now(clock);
     this.pausedAt = back === null ? undefined : (this.pausedAt ?? now);
     if (back === null) this.selected = undefined;
     const to = back === null ? now : this.pausedAt - back;
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const seconds = across * Math.min(1, Math.max(0.35, width / 1100));
-    const event = this.selected ?? this.track.eventAt(to);
+    const event = this.selected?.event ?? this.track.eventAt(to);
     const picture = [Math.round((to * width) / seconds), seconds, width, height, event?.seq, back === null].join();
     if (this.changed || picture !== this.picture) {
       const from = to - seconds * (1 - LEAD);
-      this.timeline.draw(this.track, { from, to: from + seconds, now, cursor: to, selected: this.selected });
+      this.timeline.draw(this.track, { from, to: from + seconds, now, cursor: to, selected: this.selected?.event });
       this.#showName(event, to, back !== null);
       this.#showEvent(event, back !== null);
     }
     [this.changed, this.picture] = [false, picture];
-    this.#showStatus(this.isLive(clock));
+    this.beat = this.track.beatAt(this.selected?.t ?? to);
+    this.#showStatus(this.isLive(clock), clock - connectedAt > STALE_SECONDS);
   }
 
-  #showStatus(live) {
-    const { ended, mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
-    const troubles = live ? [trouble] : [!ended && "no word from this stream", ended && trouble];
+  #showStatus(live, reachable) {
+    const ended = this.status.ended || this.replaced;
+    const { mode, style, learning, trouble, dropped, input_level: level, latency_ms: latency } = this.status;
+    const troubles = live ? [trouble] : [!ended && reachable && "no word from this stream", ended && trouble];
     const key = this.event?.key && `in ${keyName(this.event.key)}`;
-    const about = [mode, key, style !== mode && style, learning === false && "not learning", ended && "ended"];
+    const about = [mode, key, this.beat && tempoText(this.beat), style !== mode && style, learning === false && "not learning", ended && "ended"];
     this.element.dataset.live = live;
-    this.write(".about", about.filter(Boolean).join(" · "));
+    this.write(".about", [...about, this.replaced && "a new run has begun"].filter(Boolean).join(" · "));
     this.write(".trouble", [...troubles, dropped && `${dropped} dropped`].filter(Boolean).join(" · "));
     this.write(".latency", live && latency !== undefined ? `${latency.toFixed(latency < 10 ? 1 : 0)} ms` : "");
     const shown = live ? (level ?? 0) : 0;
@@ -97,18 +108,21 @@ export class Card {
   #showName(event, t, paused) {
     const { mode } = this.track;
     const guess = paused ? undefined : this.track.guess;
-    const heard = event ? printed(this.track.nameAt(event, this.selected?.t ?? t), mode) : "";
+    const heard = event ? doubted(printed(this.track.asAt(event, this.selected?.t ?? t).name, mode), event) : "";
     const name = guess ? `${printed(guess.name)}?` : heard;
     const [likeliest] = paused ? [] : (event?.expected ?? []);
     const remarks = [
       event?.numeral && printed(event.numeral),
       likeliest && `expected ${printed(likeliest[0], mode)} ${percent(likeliest[1])}`,
-      paused && event?.echo !== undefined && `as at ${clockText(event.echo)}`,
+      paused && event?.tension !== undefined && `tension ${event.tension.toFixed(2)}`,
+      paused && event?.echo !== undefined && `as at ${momentText(event.echo)}`,
     ];
-    this.write(".when", paused && event ? `at ${clockText(event.t)}` : "now");
+    this.write(".when", paused && event ? `at ${momentText(event.t)}` : "now");
     this.write(".remark", guess ? "" : remarks.filter(Boolean).join(" · "));
     this.write(".symbol", name);
+    this.write(".caption", this.track.markerAt(this.selected?.t ?? t)?.text ?? "");
     this.part(".symbol").dataset.guess = Boolean(guess);
+    if (guess) this.element.style.setProperty("--sure", guess.confidence);
     if (name !== this.written) this.element.style.setProperty("--ems", Math.max(2.6, ruler.measureText(name).width / 100));
     this.written = name;
   }
