@@ -54,6 +54,13 @@ def test_a_steady_player_gives_beat_tempo_and_bar(bpm, count):
     assert {beat.division for beat in own} == {2}
 
 
+@pytest.mark.parametrize("each", [1.0, 1.08, 1.15])
+def test_bare_chords_are_not_heard_at_a_gallop(each):
+    times = grid(each, 32)
+    found = beats(*(chord(HARMONIES[n % 4], t, t + each - 0.06) for n, t in enumerate(times[:-1].tolist())))
+    assert {round(each * beat.bpm / 60) for beat in between(found, times[8], times[-1])} in ({1}, {2})
+
+
 def test_drums_alone_give_the_beat():
     times = grid(0.55, 48)
     assert np.median([beat.confidence for beat in assert_on(beats(drums(times)), times[12:])]) > 0.8

@@ -17,6 +17,9 @@ KINSHIP = 0.4  # how far a tempo is credited with the chances of its multiples; 
 SETTLING = 0.6  # seconds over which the chances of the tempi are averaged
 TAPPED_TIME, TAPPED_TEMPO = 0.03, 0.08  # how far a tap may be out, in seconds, and a tapped tempo, in octaves
 TAPPED_LEVEL = 0.4  # octaves; after taps, the tempo can only move by less than this from one beat to the next
+# Bare chords fit a quick pulse as well as a slow one, but nobody feels it. So after this many onsets running that each
+# come so many seconds after the last, a beat of under `HURRIED` seconds loses these bits as the state is read.
+SPARSE_ONSETS, SPARSE, HURRIED, HURRIED_BITS = 3, 0.75, 0.33, 10
 
 _grid = cache(bar.grid)
 
@@ -29,6 +32,7 @@ class Belief:
         self._scratch, self._spare = bar.scratch(self._grid), bar.zeros(3, 256)
         self._frame, self._other = np.zeros((1, features.FEATURES), np.float32), bar.blank(self._grid)
         self._chances, self._lately, self._worths = np.zeros(SUM), bar.zeros(TEMPI), worths(KINSHIP)
+        self._hurried = np.unique(self._grid.rows["band"][self._grid.rows["period"] < HURRIED]) * VERDICTS + bar.LEVEL
         self._beats: int | None = None
         self.forget()
         self.state_metre(None, compound=False)
@@ -37,7 +41,7 @@ class Belief:
         """Begin a new piece. A stated metre stays."""
         self._network.reset()
         self._memory, self._state, self._scale = features.blank(), bar.blank(self._grid), 1.0
-        self.t, self._read, self.onsets = 0.0, 0.0, 0
+        self.t, self._read, self.onsets, self._sparse = 0.0, 0.0, 0, 0
         self.hold(None)
 
     def state_metre(self, beats: int | None, *, compound: bool) -> None:
@@ -65,6 +69,9 @@ class Belief:
         verdicts = self._network.run(self._frame)[0]
         if self._bias is not None:
             verdicts += self._bias
+        self._sparse = self._sparse + 1 if t - self.t > SPARSE else 0
+        if self._sparse >= SPARSE_ONSETS and not self._held:
+            verdicts[self._hurried] -= HURRIED_BITS
         before, after = self._state, self._other
         self._scale = bar.advance(self._grid, verdicts, t - self.t, self._scale, before, after, self._scratch)
         self._state, self._other, self.t, self.onsets = after, before, t, self.onsets + 1
