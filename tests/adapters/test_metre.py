@@ -4,8 +4,8 @@ from pydantic import ValidationError
 from forehear.chains import midi
 from forehear.config.settings import Settings
 from forehear.errors import InputError
-from forehear.signals import Bar, Control, Midi
-from tests.support.playing import chord, events, in_order, names, note
+from forehear.signals import Bar, Chord, Control, Midi, Proposal
+from tests.support.playing import chord, events, hear, in_order, names, note
 from tests.support.pulses import CONTINUE, START, STOP, ticks
 from tests.support.stages import check_signals
 
@@ -36,6 +36,17 @@ def test_a_chord_counts_again_on_each_bar_line_that_it_sounds_over():
 def test_a_chord_near_the_bar_line_is_on_it_and_is_not_doubled(onset, roll):
     heard = places(clock(4), chord(C, 0, onset), chord(G, onset, 3.9, roll))
     assert heard == [("C:maj", 0, False), ("G:maj", 0, False)]
+
+
+@pytest.mark.parametrize(
+    ("passing", "first", "coming", "second"), [((57, 65), 2.02, (69, 74), 2.24), ((69,), 2.09, (43, 57, 65), 2.19)]
+)
+def test_a_repeat_never_replaces_a_guess(passing, first, coming, second):
+    parts = clock(4), chord(C, 0, second), chord(passing, first, second), chord(coming, second, 3.5)
+    told = [item for item in hear(*parts, metre={"signature": "4/4"}) if type(item) in (Chord, Proposal)]
+    guess, repeat, change = told[-3:]
+    assert type(guess) is Proposal and (repeat.held, repeat.t, change.held) == (True, 2, False)
+    assert repeat.t_known == change.t_known
 
 
 def test_chords_fall_on_whole_quavers():

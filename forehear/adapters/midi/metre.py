@@ -8,7 +8,7 @@ from forehear.adapters.midi.clock import QUARTER, QUAVER, SEMIQUAVER, TRIPLET, C
 from forehear.adapters.midi.metronome import Metronome
 from forehear.config.playing import MetreSettings, parse_signature
 from forehear.music.midi import STOP
-from forehear.signals import Bar, Beat, Chord, Control, Midi, Note, Recolouring, Release, Sound, Tick
+from forehear.signals import Bar, Beat, Chord, Control, Midi, Note, Proposal, Recolouring, Release, Sound, Tick
 from forehear.stage import INSTANT, Items, Stage
 
 PUSHED = 10  # ticks: a swung quaver or a semiquaver ahead of the bar line, but not a whole quaver
@@ -18,6 +18,7 @@ class Metre(Stage):
     """Gives events their place in the bar, and repeats a chord that sounds on over a bar line.
 
     A repeat waits for notes that may yet become a chord, so that it never doubles one that was played a little late.
+    It also waits for a guess to be settled, which it would otherwise replace.
     With no clock, notes are only told how near they are to the tracker's bar line. A running clock's beats replace the
     tracker's.
     """
@@ -27,6 +28,7 @@ class Metre(Stage):
         self._metronome = Metronome(self._clock)
         self._beat: Beat | None = None
         self._chord: Chord | None = None  # the played chord that is in force
+        self._guessed = False  # whether a guess of another stands
         self._filled = 0  # the last bar that has had a chord
         self._line: Place | None = None  # the bar line at which a repeat may be owed
         self._grace = math.inf  # a chord that starts before this time is on that bar line
@@ -58,7 +60,10 @@ class Metre(Stage):
                 )
                 return (replace(item, bar=Bar(place % tick.length / QUARTER, tick.length / QUARTER)),)
         elif kind is Chord:
+            self._guessed = False
             return self._place(item)
+        elif kind is Proposal:
+            self._guessed = self._chord is not None and item.chord.symbol != self._chord.symbol
         elif kind is Recolouring and self._chord:
             self._chord = replace(self._chord, harmony=item.harmony, pitches=item.pitches, bass=item.pitches[0])
         elif kind is Release:
@@ -91,7 +96,7 @@ class Metre(Stage):
             self._sounding or self._sound_began + self._grace > 2 * self._line.t + INSTANT
         ):
             self._repeat_at = self._sound_began if self._sound_began > self._grace else self._line.t
-        return self._repeat(undecided, t) if undecided > self._grace else ()
+        return self._repeat(undecided, t) if undecided > self._grace and not self._guessed else ()
 
     def _repeat(self, before: float, now: float) -> list[Chord]:
         """The repeat that is owed in this bar, if it belongs before that time."""
