@@ -174,6 +174,12 @@ def test_a_count_in_starts_the_beat_before_any_note():
     assert assert_on(found, times[1:], within=0.047)[0].bpm == pytest.approx(60 / 0.7)
 
 
+@pytest.mark.parametrize("period", [0.4, 0.6, 0.9])
+def test_a_tapped_tempo_is_kept_until_somebody_plays(period):
+    times = grid(period, 10)
+    assert_on(beats(taps(times[:4])), times[1:], within=0.001)
+
+
 def test_a_lone_tap_is_one_beat():
     assert [beat.t for beat in beats([Control(1, "tap"), Control(1.02, "tap")])] == [1]
 

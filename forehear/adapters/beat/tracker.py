@@ -62,7 +62,7 @@ class BeatTracker(Stage):
         self._last = -math.inf  # the beat last announced
         self._coming, self._expected, self._waited = 0, 0.0, False  # in beats from the reading's, and its time
         self._taps: list[float] = []
-        self._tapped = False
+        self._tapped = self._counting = False  # whether taps set the tempo; and no note has come since
 
     def feed(self, item: Any) -> Items:
         kind = type(item)
@@ -128,6 +128,7 @@ class BeatTracker(Stage):
 
     def _onset(self, now: float, known: float) -> Items:
         self._belief.hear(self._events)
+        self._counting = False
         self._events, self._closes, self._active = [], math.inf, max(self._active, self._belief.t)
         if self._belief.onsets < FEWEST_ONSETS and not self._tapped:
             return ()
@@ -165,6 +166,8 @@ class BeatTracker(Stage):
         )
         if tapped:
             confidence, interval = 1.0, reading.period
+        elif self._counting:  # nobody is playing, so nobody is holding back
+            interval = reading.period
         elif overdue > OVERDUE and now == self._due and not self._waited and not self._transcribed:
             self._due, self._waited = now + PATIENCE * reading.period, True
             return ()
@@ -207,7 +210,7 @@ class BeatTracker(Stage):
             del taps[:-1]
         taps[:] = [*taps[-4:], now]
         if len(taps) > 1:
-            self._tapped = True
+            self._tapped = self._counting = True
             return self._place(now, known, (now - taps[0]) / (len(taps) - 1))
         return self._place(now, known, self._reading.period if self._reading else None)
 
