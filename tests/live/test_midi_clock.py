@@ -24,7 +24,7 @@ def follow(times, numbers=None, signature=None, confidence=1.0):
             sent += [(due, message) for message in clock.step(due)]
         if n < len(times):
             period, bar = t - times[n - 1], {"beat": numbers[n], "beats": 4} if numbers else {}
-            clock.hear(beat(t, confidence=confidence, **bar), t + period, period)
+            clock.hear(beat(t, confidence=np.broadcast_to(confidence, len(times))[n], **bar), t + period, period)
     return sent
 
 
@@ -57,6 +57,15 @@ def test_with_no_bar_it_starts_on_a_beat():
 
 def test_it_says_nothing_while_the_beat_is_doubtful():
     assert follow(STEADY, IN_FOUR, confidence=0.5) == []
+
+
+def test_it_plays_through_a_doubt_but_stops_in_free_time_and_starts_again_after_it():
+    def transport(doubtful):
+        sent = follow(STEADY, IN_FOUR, confidence=[1.0] * 8 + [0.1] * doubtful + [1.0] * (33 - doubtful))
+        return [message[0] for _, message in sent if message[0] != TICK]
+
+    assert transport(12) == [START, STOP]
+    assert transport(24) == [START, STOP, START, STOP]
 
 
 def test_a_dotted_beat_has_36_ticks():

@@ -8,12 +8,14 @@ from forehear.config.playing import Signature
 from forehear.music.midi import CLOCK, CONTINUE, SONG_POSITION, START, STOP, TICKS_A_QUARTER
 
 SURE = 0.7  # the confidence at which the clock begins, or takes up a new tempo at once
+DOUBTFUL = 0.4  # the confidence under which a beat counts towards `LOST`
 STEERING, EASING = 0.5, 0.5  # the shares of an error in phase, and in tempo, that one certain beat puts right
 MOST_STEERING = 0.08  # of a beat
 JUMP = 1.15  # a tempo this many times another is a new one, and no waver
 # Beats.
 UNNUMBERED = 4  # after which the transport starts although the bar is unknown
 MISPLACED = 8  # sure ones running that put the bar line elsewhere, after which it is moved
+LOST = 16  # doubtful ones running, after which it stops: the playing has gone into free time
 UNHEARD = 2.5  # without a message, after which it stops
 TICKS_A_POSITION, POSITIONS = TICKS_A_QUARTER // 4, 1 << 14
 
@@ -35,7 +37,7 @@ class BeatClock:
         """End the ticks, and stop the transport if it was started."""
         messages = [bytes([STOP])] * self._playing
         self.due = math.inf  # the time of the next tick
-        self._playing, self._count, self._misplaced = False, 0, 0
+        self._playing, self._count, self._misplaced, self._doubtful = False, 0, 0, 0
         self._origin: int | None = None  # the count at the start of the song
         self._moved: int | None = None  # the count at a bar line that the song is to be moved to
         return messages
@@ -43,6 +45,9 @@ class BeatClock:
     def hear(self, beat: Mapping[str, Any], next_time: float, period: float) -> None:
         """Take a `beat` message. `next_time` and `period` are its `next_t` and tempo in the seconds of `step`."""
         sure = beat["confidence"] >= SURE
+        self._doubtful = self._doubtful + 1 if beat["confidence"] < DOUBTFUL else 0
+        if self._doubtful >= LOST:
+            return
         if self.due == math.inf:
             if not sure:
                 return
