@@ -54,6 +54,7 @@ class Stream:
         self.settings, self.listener, self.medium, self.source = settings, listener, medium, source
         self.name, self.run = listener.stream, secrets.token_hex(6)
         self.paced, self.speed = paced, speed
+        self._metre = settings.metre.signature
         self.publisher = Publisher(settings, self.name, self.run, self._receive)
         self.publisher.on_connect = self.report
         self.sinks = [self.publisher, *sinks]
@@ -115,6 +116,9 @@ class Stream:
             self._meter(1 - 20 * math.log10(float(abs(sane(signal.samples)).max()) + 1e-9) / QUIETEST)
             if self._detector:
                 self._hint(self._detector, signal)
+        elif type(signal) is Control and signal.action == "metre" and signal.value != self._metre:
+            self._metre = None if signal.value is None else str(signal.value)
+            self.report()
 
     def _hint(self, detector: "MusicDetector", block: Audio) -> None:
         """With no mode given, sound is heard as speech, which may not be what was meant."""
@@ -277,6 +281,7 @@ class Stream:
             "mode": self.listener.mode,
             "style": self.listener.style,
             "learning": self.listener.learning,
+            **({"metre": self._metre} if self._metre else {}),
             "input": self.source,
             "medium": self.medium,
             "input_level": round(self.level, 3),

@@ -1,5 +1,6 @@
 """The clock that follows a player: the loop by itself, then through real JACK ports."""
 
+import mido
 import numpy as np
 import pytest
 
@@ -9,7 +10,7 @@ from forehear.live.outputs.midi_clock import BeatClock
 from forehear.live.outputs.midi_routes import Routes
 from tests.live.test_midi_out import Synth, parsed
 from tests.support.records import beat, event
-from tests.support.rig import assert_refused, wait_for
+from tests.support.rig import C, F, assert_refused, wait_for, write_midi
 
 pytest_plugins = ["tests.support.rig"]
 
@@ -121,6 +122,25 @@ def test_the_demo_drives_a_drum_machine(jack, mosquitto, forehear):
     assert not synth.messages
     assert START in synth.system
     assert 24 * 100 < synth.system.count(TICK) < 24 * 145  # the piece has 135 beats
+
+
+def test_a_beat_of_another_note_value_starts_it_afresh():
+    clock = BeatClock(Signature(4, 4))
+    clock.hear(beat(beat=4, beats=4), 1.5, 0.5)
+    clock.step(1.5)
+    assert clock.restate(Signature(3, 4)) == []
+    assert clock.restate(Signature(6, 8)) == [bytes([STOP])]
+
+
+def test_it_ticks_in_the_metre_that_the_stream_has_now(jack, mosquitto, forehear, tmp_path):
+    jig = mido.MidiFile(write_midi(tmp_path / "jig.mid", [C, F] * 8, each=1.5))  # of 48 quarter notes, or 32 beats
+    jig.tracks[0].insert(0, mido.MetaMessage("time_signature", numerator=6, denominator=8))
+    jig.save(jig.filename)
+    with Synth() as synth:
+        flags = "--clock", "--speed", 3, "--clock-out", "--mqtt", mosquitto.url
+        assert forehear("replay", jig.filename, *flags, env={"FOREHEAR_MIDI_OUT__DEVICE": "synth"}).wait() == 0
+        wait_for(lambda: synth.system[-1:] == [STOP])
+    assert 24 * 36 < synth.system.count(TICK) < 24 * 52
 
 
 def test_it_cannot_follow_a_clock_and_lead_one(forehear):

@@ -35,10 +35,9 @@ class MidiSink(Sink):
             )
         self._routes = Routes(settings.midi_out)
         self._stirred = asyncio.Event()
-        signature = parse_signature(settings.metre.signature) if settings.metre.signature else None
-        self._clock = BeatClock(signature) if settings.midi_out.clock else None
+        self._clock = BeatClock() if settings.midi_out.clock else None
         self._may_lead, self._leader = settings.midi_out.clock_stream, ""  # the stream that the clock follows
-        self._speeds: dict[str, float] = {}
+        self._statuses: dict[str, Record] = {}
         self._ticking = asyncio.Event()
         self._output = MidiOutput(settings.midi_out.device, settings.midi.api)
         self._write(self._routes.positions())
@@ -72,11 +71,14 @@ class MidiSink(Sink):
         """The first stream to be sure of its beat leads, for as long as it has one."""
         stream = record["stream"]
         if record["kind"] == "status":
-            self._speeds[stream] = record.get("speed", 1.0)
+            self._statuses[stream] = record
         elif record["kind"] == "beat" and self._may_lead in (None, stream):
             self._leader = stream if clock.due == math.inf else self._leader
             if stream == self._leader:
-                speed = self._speeds.get(stream, 1.0)
+                status = self._statuses.get(stream, {})
+                speed, metre = status.get("speed", 1.0), status.get("metre")
+                with suppress(OSError):  # `_watch` reports it
+                    self._write(clock.restate(parse_signature(metre) if metre else None))
                 period = 60 / record["bpm"] / speed
                 if period >= QUICKEST_BEAT:
                     clock.hear(record, decided + (record["next_t"] - record["t_known"]) / speed, period)
