@@ -1,5 +1,8 @@
 """The clock that follows a player: the loop by itself, then through real JACK ports."""
 
+import itertools
+import time
+
 import mido
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from forehear.config.outputs import MidiOutSettings
 from forehear.config.playing import Signature
 from forehear.live.outputs.midi_clock import BeatClock
 from forehear.live.outputs.midi_routes import Routes
-from tests.live.test_midi_out import Synth, parsed
+from tests.live.test_midi_out import Synth, parsed, running
 from tests.support.records import beat, event
 from tests.support.rig import C, F, assert_refused, wait_for, write_midi
 
@@ -141,6 +144,26 @@ def test_it_ticks_in_the_metre_that_the_stream_has_now(jack, mosquitto, forehear
         assert forehear("replay", jig.filename, *flags, env={"FOREHEAR_MIDI_OUT__DEVICE": "synth"}).wait() == 0
         wait_for(lambda: synth.system[-1:] == [STOP])
     assert 24 * 36 < synth.system.count(TICK) < 24 * 52
+
+
+def test_a_drum_machine_that_is_plugged_in_again_is_started_again(jack):
+    numbers = itertools.cycle([1, 2, 3, 4])
+
+    def play_until(condition):
+        for _ in range(200):
+            put(beat(bpm=300.0, beat=next(numbers), beats=4))
+            time.sleep(0.2)
+            if condition():
+                return True
+        return False
+
+    synth = Synth()
+    with running(device="synth", clock=True) as (sink, put):
+        with synth:
+            assert play_until(lambda: START in synth.system)
+        assert play_until(lambda: sink.problem)
+        with Synth() as again:
+            assert play_until(lambda: START in again.system)
 
 
 def test_it_cannot_follow_a_clock_and_lead_one(forehear):

@@ -108,7 +108,8 @@ class MidiSink(Sink):
                 self.problem = self._absence
             elif self.problem:
                 self.problem = None
-                self._write(self._routes.positions())
+                # A machine that has been away has lost its place, or never heard Start.
+                self._write(self._routes.positions() + (self._clock.stop() if self._clock else []))
 
     @property
     def _absence(self) -> str:
