@@ -10,6 +10,7 @@ ports whose names begin so.
 import argparse
 import asyncio
 import json
+import signal
 from contextlib import suppress
 
 import aiomqtt
@@ -128,6 +129,7 @@ if __name__ == "__main__":
         synth.open_port(found[0])
     else:
         parser.error(f"--synth must be part of one of {synth.get_ports()}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that no note is left sounding
     # aiomqtt needs a selector loop, which is not the default on Windows.
     with synth, suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(accompany(synth, args.host, args.port))

@@ -12,7 +12,7 @@ from forehear.io.net.osc_out import Receiver, packets
 from tests.live.test_midi_out import Synth
 from tests.support.playing import in_order
 from tests.support.pulses import HARMONIES, grid, piano
-from tests.support.records import event, labels, mark, publish
+from tests.support.records import beat, event, labels, mark, publish
 from tests.support.rig import HOST, ROOT, free_port, stop, wait_for
 
 pytest_plugins = ["tests.support.rig"]
@@ -92,6 +92,16 @@ def test_the_bass_joins_a_steady_player_and_lands_on_the_changes(jack, keyboard,
     # The first note near each late bar line: a bass that only followed would still be on the old root.
     firsts = [next(pitch for t, pitch in notes if t > times[n] - 0.2) % 12 for n in range(24, 36, 4)]
     assert firsts == [HARMONIES[n // 4 % 4][0] % 12 for n in range(24, 36, 4)]
+
+
+def test_the_bass_ends_its_note_when_it_is_terminated(jack, mosquitto, heard, tmp_path):
+    script = [sys.executable, ROOT / "examples/accompany.py", "--port", mosquitto.port, "--api", "jack"]
+    with Synth() as synth:
+        with started([*script, "--synth", "synth"], tmp_path) as printed:
+            wait_for(lambda: "listening" in printed())
+            publish(heard, *[beat(bpm=0.01, next_t=1.1, next_symbol="C:maj")] * 3)
+            wait_for(lambda: synth.messages)
+        wait_for(lambda: synth.messages[-1][0] == "note_off", 30)
 
 
 def test_python_waits_for_the_broker_and_reads_json(jack, mosquitto, heard, tmp_path):
