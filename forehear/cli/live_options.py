@@ -23,7 +23,7 @@ OscIn = Annotated[int | None, typer.Option("--osc-in", metavar="PORT", help="Tak
 MidiOut = Annotated[bool, typer.Option("--midi-out", help="Send controllers and triggers, as [midi_out] says.")]
 ClockOut = Annotated[bool, typer.Option("--clock-out", help="Send a MIDI clock that follows the playing.")]
 Record = Annotated[Path | None, typer.Option("--record", metavar="DIR", help="Keep a take in a new folder in DIR.")]
-Metre = Annotated[str | None, typer.Option("--metre", metavar="N/D", help="The metre of the MIDI clock, such as 6/8.")]
+Metre = Annotated[str | None, typer.Option("--metre", metavar="N/D", help="The metre, such as 6/8.")]
 Channels = Annotated[
     str | None, typer.Option("--channels", metavar="LIST", help="MIDI channels, such as 1,3-5. Default: all but 10.")
 ]
