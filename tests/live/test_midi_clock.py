@@ -1,5 +1,9 @@
 """The clock that follows a player: the loop by itself, then through real JACK ports."""
 
+import itertools
+import time
+
+import mido
 import numpy as np
 import pytest
 
@@ -7,9 +11,9 @@ from forehear.config.outputs import MidiOutSettings
 from forehear.config.playing import Signature
 from forehear.live.outputs.midi_clock import BeatClock
 from forehear.live.outputs.midi_routes import Routes
-from tests.live.test_midi_out import Synth, parsed
+from tests.live.test_midi_out import Synth, parsed, running
 from tests.support.records import beat, event
-from tests.support.rig import assert_refused, wait_for
+from tests.support.rig import C, F, assert_refused, wait_for, write_midi
 
 pytest_plugins = ["tests.support.rig"]
 
@@ -24,7 +28,7 @@ def follow(times, numbers=None, signature=None, confidence=1.0):
             sent += [(due, message) for message in clock.step(due)]
         if n < len(times):
             period, bar = t - times[n - 1], {"beat": numbers[n], "beats": 4} if numbers else {}
-            clock.hear(beat(t, confidence=confidence, **bar), t + period, period)
+            clock.hear(beat(t, confidence=np.broadcast_to(confidence, len(times))[n], **bar), t + period, period)
     return sent
 
 
@@ -57,6 +61,15 @@ def test_with_no_bar_it_starts_on_a_beat():
 
 def test_it_says_nothing_while_the_beat_is_doubtful():
     assert follow(STEADY, IN_FOUR, confidence=0.5) == []
+
+
+def test_it_plays_through_a_doubt_but_stops_in_free_time_and_starts_again_after_it():
+    def transport(doubtful):
+        sent = follow(STEADY, IN_FOUR, confidence=[1.0] * 8 + [0.1] * doubtful + [1.0] * (33 - doubtful))
+        return [message[0] for _, message in sent if message[0] != TICK]
+
+    assert transport(12) == [START, STOP]
+    assert transport(24) == [START, STOP, START, STOP]
 
 
 def test_a_dotted_beat_has_36_ticks():
@@ -112,6 +125,45 @@ def test_the_demo_drives_a_drum_machine(jack, mosquitto, forehear):
     assert not synth.messages
     assert START in synth.system
     assert 24 * 100 < synth.system.count(TICK) < 24 * 145  # the piece has 135 beats
+
+
+def test_a_beat_of_another_note_value_starts_it_afresh():
+    clock = BeatClock(Signature(4, 4))
+    clock.hear(beat(beat=4, beats=4), 1.5, 0.5)
+    clock.step(1.5)
+    assert clock.restate(Signature(3, 4)) == []
+    assert clock.restate(Signature(6, 8)) == [bytes([STOP])]
+
+
+def test_it_ticks_in_the_metre_that_the_stream_has_now(jack, mosquitto, forehear, tmp_path):
+    jig = mido.MidiFile(write_midi(tmp_path / "jig.mid", [C, F] * 8, each=1.5))  # of 48 quarter notes, or 32 beats
+    jig.tracks[0].insert(0, mido.MetaMessage("time_signature", numerator=6, denominator=8))
+    jig.save(jig.filename)
+    with Synth() as synth:
+        flags = "--clock", "--speed", 3, "--clock-out", "--mqtt", mosquitto.url
+        assert forehear("replay", jig.filename, *flags, env={"FOREHEAR_MIDI_OUT__DEVICE": "synth"}).wait() == 0
+        wait_for(lambda: synth.system[-1:] == [STOP])
+    assert 24 * 36 < synth.system.count(TICK) < 24 * 52
+
+
+def test_a_drum_machine_that_is_plugged_in_again_is_started_again(jack):
+    numbers = itertools.cycle([1, 2, 3, 4])
+
+    def play_until(condition):
+        for _ in range(200):
+            put(beat(bpm=300.0, beat=next(numbers), beats=4))
+            time.sleep(0.2)
+            if condition():
+                return True
+        return False
+
+    synth = Synth()
+    with running(device="synth", clock=True) as (sink, put):
+        with synth:
+            assert play_until(lambda: START in synth.system)
+        assert play_until(lambda: sink.problem)
+        with Synth() as again:
+            assert play_until(lambda: START in again.system)
 
 
 def test_it_cannot_follow_a_clock_and_lead_one(forehear):

@@ -8,12 +8,14 @@ from forehear.config.playing import Signature
 from forehear.music.midi import CLOCK, CONTINUE, SONG_POSITION, START, STOP, TICKS_A_QUARTER
 
 SURE = 0.7  # the confidence at which the clock begins, or takes up a new tempo at once
+DOUBTFUL = 0.4  # the confidence under which a beat counts towards `LOST`
 STEERING, EASING = 0.5, 0.5  # the shares of an error in phase, and in tempo, that one certain beat puts right
 MOST_STEERING = 0.08  # of a beat
 JUMP = 1.15  # a tempo this many times another is a new one, and no waver
 # Beats.
 UNNUMBERED = 4  # after which the transport starts although the bar is unknown
 MISPLACED = 8  # sure ones running that put the bar line elsewhere, after which it is moved
+LOST = 16  # doubtful ones running, after which it stops: the playing has gone into free time
 UNHEARD = 2.5  # without a message, after which it stops
 TICKS_A_POSITION, POSITIONS = TICKS_A_QUARTER // 4, 1 << 14
 
@@ -25,17 +27,19 @@ class BeatClock:
     """
 
     def __init__(self, signature: Signature | None = None) -> None:
-        """A beat is a quarter note, unless a stated metre says otherwise."""
-        quarters = 4 * signature.beats / signature.unit / signature.pulses if signature else 1
-        self._ticks = round(TICKS_A_QUARTER * quarters)
-        self._playing = False
+        self._ticks, self._playing = _ticks_a_beat(signature), False
         self.stop()
+
+    def restate(self, signature: Signature | None) -> list[bytes]:
+        """Take the metre of the beats to come. If they are of another note value it stops, to count afresh."""
+        before, self._ticks = self._ticks, _ticks_a_beat(signature)
+        return [] if self._ticks == before else self.stop()
 
     def stop(self) -> list[bytes]:
         """End the ticks, and stop the transport if it was started."""
         messages = [bytes([STOP])] * self._playing
         self.due = math.inf  # the time of the next tick
-        self._playing, self._count, self._misplaced = False, 0, 0
+        self._playing, self._count, self._misplaced, self._doubtful = False, 0, 0, 0
         self._origin: int | None = None  # the count at the start of the song
         self._moved: int | None = None  # the count at a bar line that the song is to be moved to
         return messages
@@ -43,6 +47,9 @@ class BeatClock:
     def hear(self, beat: Mapping[str, Any], next_time: float, period: float) -> None:
         """Take a `beat` message. `next_time` and `period` are its `next_t` and tempo in the seconds of `step`."""
         sure = beat["confidence"] >= SURE
+        self._doubtful = self._doubtful + 1 if beat["confidence"] < DOUBTFUL else 0
+        if self._doubtful >= LOST:
+            return
         if self.due == math.inf:
             if not sure:
                 return
@@ -96,3 +103,8 @@ class BeatClock:
             return []
         position = min((self._count - self._origin) // TICKS_A_POSITION, POSITIONS - 1)
         return [bytes([STOP]), bytes([SONG_POSITION, position & 127, position >> 7]), bytes([CONTINUE])]
+
+
+def _ticks_a_beat(signature: Signature | None) -> int:
+    """A beat is a quarter note, unless a stated metre says otherwise."""
+    return 4 * TICKS_A_QUARTER * signature.beats // signature.unit // signature.pulses if signature else TICKS_A_QUARTER
