@@ -84,8 +84,8 @@ class MidiOutSettings(Section):
     @property
     def wanted(self) -> bool:
         """Naming a device, a route or the clock is enough to turn MIDI out on."""
-        named = self.device or self.controllers or self.triggers or self.clock
-        return bool(named) if self.enabled is None else self.enabled
+        named = self.device or self.controllers or self.triggers
+        return self.clock or (bool(named) if self.enabled is None else self.enabled)
 
     @model_validator(mode="after")
     def _one_value_to_a_controller(self) -> Self:

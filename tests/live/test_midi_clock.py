@@ -110,6 +110,12 @@ def test_a_drum_machine_gets_the_usual_triggers_only_if_they_are_asked_for():
     assert Routes(MidiOutSettings(clock=True, enabled=True)).feed(event(level=1.0), 0)
 
 
+def test_the_clock_is_sent_alone_when_the_routes_are_turned_off():
+    settings = MidiOutSettings(clock=True, enabled=False, triggers=[{"value": "level", "note": 36}])
+    assert settings.wanted
+    assert not Routes(settings).feed(event(level=1.0), 0)
+
+
 def test_beats_and_downbeats_as_notes():
     triggers = [{"kind": "beat", "value": "confidence", "note": 42}]
     triggers += [{"kind": "beat", "value": "beat", "below": 2, "note": 36}]

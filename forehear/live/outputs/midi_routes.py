@@ -85,6 +85,8 @@ class Routes:
         given = settings.controllers or settings.triggers or (settings.clock and not settings.enabled)
         controllers = settings.controllers if given else USUAL_CONTROLLERS
         triggers = settings.triggers if given else USUAL_TRIGGERS
+        if settings.clock and settings.enabled is False:
+            controllers, triggers = (), ()
         self._knobs = [_Knob(route, settings) for route in controllers]
         self._triggers = [(route, _Reader(route, settings), route.threshold) for route in triggers]
         self._ends: dict[tuple[int, int], float] = {}  # channel and note -> when it is released
