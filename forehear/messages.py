@@ -160,6 +160,17 @@ class Word(Message):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Phrase(Message):
+    """A stretch of speech up to a boundary. `main` is the middle of the syllable with its main accent."""
+
+    kind: ClassVar[str] = "phrase"
+    end: float
+    main: float
+    boundary_type: str
+    text: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class HeardNote(Message):
     """A note found in polyphonic audio."""
 
@@ -178,6 +189,6 @@ class Mark(Message):
 
 
 KINDS: dict[str, type[Message]] = {
-    kind.kind: kind for kind in (Event, Guess, Colour, HeardBeat, Continuation, Labels, Chunk, Word, HeardNote, Mark)
+    kind.kind: kind for kind in (Event, Guess, Colour, HeardBeat, Continuation, Labels, Chunk, Word, Phrase, HeardNote, Mark)
 }
 _FIELDS = {name: [field.name for field in fields(kind)] for name, kind in KINDS.items()}

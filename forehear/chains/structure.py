@@ -3,6 +3,7 @@
 from forehear import models
 from forehear.adapters.key.finder import KeyFinder
 from forehear.config.settings import Settings
+from forehear.engine.structure.phrases import Phrases
 from forehear.engine.structure.phrasing import Phrasing
 from forehear.engine.structure.stage import MusicStructure, SpeechStructure
 from forehear.modes import ALPHABETS
@@ -12,9 +13,9 @@ from forehear.symbols import Mode
 
 
 def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
-    """The last stage of a stream, which finds its labels and chunks."""
+    """The last stages of a stream, which find its labels, chunks and spoken phrases."""
     if mode == "speech":
-        return [SpeechStructure(settings.chunks, stream)]
+        return [SpeechStructure(settings.chunks, stream), Phrases()]
     phrasing = Phrasing(mode, models.model(f"phrasing_{mode}"))
     return [MusicStructure(settings.labels, settings.chunks, mode, stream, phrasing, settings.predictor.silence_after)]
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from forehear.errors import InputError
 from forehear.io.results import seals
 from forehear.io.results.tables import harmless
-from forehear.messages import Chunk, Colour, Event, Labels, Mark, Message, Word
+from forehear.messages import Chunk, Colour, Event, Labels, Mark, Message, Phrase, Word
 
 LARGEST = 256 << 20  # bytes; ten hours of phones take about 40 MB
 CHRONOLOGICAL = "Praat chronological TextGrid text file"
@@ -144,11 +144,12 @@ def _entry(tokens: _Tokens, tier: Tier) -> None:
 
 
 def render(messages: Iterable[Message], end: float) -> str:
-    """One stream's messages as a TextGrid that lasts until `end`. Only `words` and `names` are left out if empty."""
+    """One stream's messages as a TextGrid that lasts until `end`. Tiers that its mode lacks are left out."""
     events: dict[int, Event] = {}
     spans: dict[str, list[Span]] = {name: [] for name in ("words", "events", "surprise", "accents", "chunks")}
     points: dict[str, list[Span]] = {name: [] for name in ("boundaries", "gaps", "markers")}
     names: list[Span] = []
+    spoken: dict[str, list[Span]] = {name: [] for name in ("accent_strength", "boundary_strength", "phrases", "main")}
 
     def add(event: Event, until: float) -> None:
         spans["events"].append(Span(event.t, until, event.symbol))
@@ -163,12 +164,17 @@ def render(messages: Iterable[Message], end: float) -> str:
         elif isinstance(message, Labels):
             if message.seq in events:
                 add(events.pop(message.seq), message.end)
+            for name in ("accent_strength", "boundary_strength") if message.measures is not None else ():
+                spoken[name].append(Span(message.t, message.end, f"{getattr(message, name):.2f}"))
             if message.accent:
                 spans["accents"].append(Span(message.t, message.end, message.accent_type or "*"))
             if message.boundary:
                 points["boundaries"].append(Span(message.end, message.end, message.boundary_type or "%"))
         elif isinstance(message, Word):
             spans["words"].append(Span(message.t, message.end, message.text))
+        elif isinstance(message, Phrase):
+            spoken["phrases"].append(Span(message.t, message.end, message.text or "phrase"))
+            spoken["main"].append(Span(message.main, message.main, "main"))
         elif isinstance(message, Chunk):
             spans["chunks"].append(Span(message.t, message.end, str(message.label)))
         elif isinstance(message, Mark) and message.what in ("gap", "marker"):
@@ -177,6 +183,7 @@ def render(messages: Iterable[Message], end: float) -> str:
         add(event, end)
     tiers = [Tier(name, found) for name, found in spans.items() if found or name != "words"]
     tiers += [Tier(name, found, True) for name, found in points.items()]
+    tiers += [Tier(name, found, name == "main") for name, found in spoken.items() if found]
     text = write_textgrid(tiers + [Tier("names", names, True)] * bool(names), end)
     # On a line that is there anyway, since many readers of TextGrids count lines. Praat drops it on saving.
     return seals.sealed(harmless(text).replace("item []: ", f"item []: ! {seals.PLACE}", 1))

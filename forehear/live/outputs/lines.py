@@ -1,10 +1,13 @@
 """Messages as lines of coloured text. `watch` shows what anyone has published, so no field is trusted."""
 
+import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from forehear.io import names
+from forehear.live.outputs.running_text import RunningText
 from forehear.live.outputs.sink import Record
+from forehear.symbols import NAMES
 from forehear.terminal import printable
 
 Line = list[tuple[str, str]]  # texts, each with a style as rich names them
@@ -47,6 +50,10 @@ def _event(event: Record) -> Line:
     ]
 
 
+def _is_syllable(event: Record | None) -> bool:
+    return event is not None and event["symbol"] in NAMES["speech"]
+
+
 def _labels(labels: Record) -> list[str]:
     words = [_text(labels.get("accent_type") or "accent")] if labels["accent"] else []
     return words + ([_text(labels.get("boundary_type") or "end")] if labels["boundary"] else [])
@@ -85,6 +92,9 @@ class _Stream:
     centre: int | None = None
     guess: Line | None = None
     beat: Record | None = None
+    text: RunningText = field(default_factory=RunningText)
+    run: object = None
+    latest: float = -math.inf  # the time on its last line
 
 
 @dataclass
@@ -109,10 +119,13 @@ class Board:
         while self._waiting and (self._waiting[0].event is None or len(self._waiting) > MOST_WAITING):
             self._done.append(self._waiting.pop(0).line)
 
-    def done(self, *, waiting_too: bool = False) -> list[Line]:
-        """The lines that are new. Labels and colours that come after their event's line has gone get their own."""
+    def done(self, *, waiting_too: bool = False, music_too: bool = False) -> list[Line]:
+        """The lines that are new. Labels and colours that come after their event's line has gone get their own.
+
+        `music_too` adds chords and notes, whose labels may be long in coming. Those of a syllable never are.
+        """
         done, self._done = self._done, []
-        while waiting_too and self._waiting:
+        while self._waiting and (waiting_too or (music_too and not _is_syllable(self._waiting[0].event))):
             done.append(self._waiting.pop(0).line)
         return done
 
@@ -122,6 +135,7 @@ class Board:
         return [
             *(entry.line for entry in self._waiting),
             *(stream.guess for stream in streams if stream.guess),
+            *([*self._untimed(name), *text] for name, each in self._streams.items() if (text := each.text.so_far())),
             self.heading(),
             *(stream.status for stream in streams),
         ]
@@ -140,6 +154,18 @@ class Board:
 
     def _start(self, record: Record) -> Line:
         return [*self._name(record["stream"]), (f"{record['t']:7.1f}  ", "dim")]
+
+    def _untimed(self, stream: str) -> Line:
+        return [*self._name(stream), (" " * HEADING.index("heard"), "")]
+
+    def _next(self, record: Record, stream: _Stream) -> Line:
+        """The start of a line that will stay. What is told late has no time there, so that times never run back."""
+        if stream.run != record.get("run"):
+            stream.run, stream.latest = record.get("run"), -math.inf
+        if record["t"] < stream.latest:
+            return self._untimed(record["stream"])
+        stream.latest = record["t"]
+        return self._start(record)
 
     def _take(self, record: Record) -> None:
         kind, name = record["kind"], record["stream"]
@@ -161,17 +187,22 @@ class Board:
             imagined = " ".join(names.symbol_name(symbol, stream.key) for symbol in record["symbols"])
             self._waiting.append(_Entry([*self._start(record), (f"-- imagined: {_text(imagined)}", "blue")]))
         elif kind == "colour":
-            self._recolour(record)
+            self._recolour(record, stream)
         elif kind == "mark":
             words = _text(record.get("text") or MARKS[record["what"]])
-            self._waiting.append(_Entry([*self._start(record), (f"-- {words}", "blue")]))
+            self._waiting.append(_Entry([*self._next(record, stream), (f"-- {words}", "blue")]))
             if record["what"] != "marker":
                 stream.guess = stream.symbol = None
         elif kind == "labels":
             self._label(record, stream)
+            stream.text.add(record)
+        elif kind == "word":
+            stream.text.add(record)
+        elif kind == "phrase":
+            self._waiting.append(_Entry([*self._next(record, stream), *stream.text.finish(record)]))
 
     def _hear(self, event: Record, stream: _Stream) -> None:
-        line, key = self._start(event) + _event(event), event.get("key")
+        line, key = self._next(event, stream) + _event(event), event.get("key")
         remarked = bool(key and key != stream.key and stream.status)
         line += [(f"key {_text(names.key_words(key), 20)}", "")] if key and remarked else []
         self._waiting.append(_Entry(line, event, remarked))
@@ -183,13 +214,13 @@ class Board:
 
         return next((entry for entry in self._waiting if fits(entry.event)), None)
 
-    def _recolour(self, colour: Record) -> None:
+    def _recolour(self, colour: Record, stream: _Stream) -> None:
         if (entry := self._entry_of(colour)) and entry.event:
             # Parts are counted from the line's end, as its start has a stream's name only if there are several.
             place = -len(_event(entry.event)) - entry.remarked
             entry.line[place] = (_heard(entry.event | {"name": colour["name"]}), entry.line[place][1])
         else:
-            self._waiting.append(_Entry([*self._start(colour), (_text(colour["name"], 40), "bold")]))
+            self._waiting.append(_Entry([*self._next(colour, stream), (_text(colour["name"], 40), "bold")]))
 
     def _label(self, labels: Record, stream: _Stream) -> None:
         centre, words = labels.get("tonal_centre"), _labels(labels)
@@ -200,4 +231,5 @@ class Board:
             entry.line.append((", ".join([""] * entry.remarked + words), ""))
             entry.event = None
         elif words:
-            self._done.append([*self._start(labels), (" " * (HEADING.index("labels") - 9) + ", ".join(words), "")])
+            said = f"{'':<{HEADING.index('labels') - HEADING.index('heard')}}{', '.join(words)} (at {labels['t']:.1f})"
+            self._done.append([*self._untimed(labels["stream"]), (said, "")])

@@ -97,7 +97,7 @@ class View(Sink):
 
 
 class _Plain:
-    """For a pipe or a file: every line at once, and never changed."""
+    """For a pipe or a file: no line is ever changed, and only a syllable's waits for its labels."""
 
     def __init__(self, out: TextIO, errors: TextIO) -> None:
         self._out, self._errors, self._board = out, errors, Board()
@@ -109,7 +109,7 @@ class _Plain:
                 print(item, file=self._errors, flush=True)
             else:
                 self._board.add(item)
-        if lines := self._board.done(waiting_too=True):
+        if lines := self._board.done(waiting_too=last, music_too=True):
             for line in lines if self._headed else [self._board.heading(), *lines]:
                 print("".join(text for text, _ in line).rstrip(), file=self._out)
             self._headed = True

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from forehear.chains import speech
 from forehear.config.settings import Settings
+from forehear.engine.structure.phrases import worded
 from forehear.errors import InputError
 from forehear.io.formats.textgrid import Span, read_textgrid
 from forehear.listener import Listener
-from forehear.messages import Labels, Message, Word
+from forehear.messages import Labels, Message, Phrase, Word
 from forehear.offline.speech import speaking
 from forehear.offline.speech.alignment import find_alignment, middle
 from forehear.offline.speech.tiers import choose_tiers, tier_names
@@ -46,9 +47,15 @@ def analyze_words(source: Source, words_path: Path, settings: Settings, stream: 
     after = defaultdict(list)
     for word in _words(alignment.words, [message for message in messages if isinstance(message, Labels)]):
         after[word.last_seq].append(word)
-    return [
-        each for message in messages for each in (message, *(after[message.seq] if isinstance(message, Labels) else ()))
-    ]
+    told: list[Message] = []
+    spoken: list[Word] = []
+    for message in messages:
+        if isinstance(message, Phrase):
+            message, spoken = worded(message, spoken), []
+        own = after[message.seq] if isinstance(message, Labels) else []
+        told += [message, *own]
+        spoken += own
+    return told
 
 
 def _words(words: Sequence[Span], syllables: Sequence[Labels]) -> Iterator[Word]:
