@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, get_args
 
-from forehear.chains import structure
+from forehear.chains import structure, words
 from forehear.config.settings import Settings
 from forehear.engine.imagining import Imagining
 from forehear.engine.memory import Memory
@@ -77,6 +77,8 @@ class Listener:
         self.stages += [*keys, self._scoring, Imagining(self._scoring.predictor, self.stream)]
         self.stages += structure.beats(medium, self.mode, self.stream)
         self.stages += structure.stages(settings, self.mode, self.stream)
+        self.script = words.script_for(settings, medium, self.mode)
+        self.stages += words.stages(self.script)
         self._chain = Chain(self.stages)
 
     @classmethod

@@ -144,7 +144,7 @@ class Chunk(Message):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Word(Message):
-    """The labels of a word's syllables, where a transcript gives the words."""
+    """The labels of a word's syllables, where an alignment or a script gives the words."""
 
     kind: ClassVar[str] = "word"
     end: float
@@ -171,6 +171,18 @@ class Phrase(Message):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Line(Message):
+    """The verdict on one reading of a script's line."""
+
+    kind: ClassVar[str] = "line"
+    end: float
+    number: int
+    text: str
+    ok: bool
+    problems: list[str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class HeardNote(Message):
     """A note found in polyphonic audio."""
 
@@ -189,6 +201,7 @@ class Mark(Message):
 
 
 KINDS: dict[str, type[Message]] = {
-    kind.kind: kind for kind in (Event, Guess, Colour, HeardBeat, Continuation, Labels, Chunk, Word, Phrase, HeardNote, Mark)
+    kind.kind: kind
+    for kind in (Event, Guess, Colour, HeardBeat, Continuation, Labels, Chunk, Word, Phrase, Line, HeardNote, Mark)
 }
 _FIELDS = {name: [field.name for field in fields(kind)] for name, kind in KINDS.items()}

@@ -94,6 +94,16 @@ class Control(Input):
 
 
 @dataclass(slots=True)
+class Spoken(Input):
+    """A word that was found at `t` to have been said from `start` to `end`. `place` counts the script's words."""
+
+    start: float
+    end: float
+    text: str
+    place: int
+
+
+@dataclass(slots=True)
 class Tick(Input):
     """A tick of MIDI clock. A stage that holds notes back lowers `undecided` to the onset of the earliest."""
 

@@ -96,6 +96,7 @@ class InputFlags(Flags):
 
     mode: options.Modes = None
     preset: options.System = None
+    script: options.Script = None
     channels: Channels = None
     metre: Metre = None
     record: Record = None
@@ -107,6 +108,7 @@ class InputFlags(Flags):
         return tables | {
             **options.mode_settings(self.mode),
             "preset": self.preset,
+            "speech": {"script": self.script},
             "midi": {"channels": channel_list(self.channels)},
             "metre": {"signature": self.metre},
             "control": {"osc_port": self.osc_in},

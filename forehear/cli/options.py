@@ -38,6 +38,9 @@ Style = Annotated[str | None, typer.Option("--style", metavar="NAME", help="A sh
 Stream = Annotated[
     str | None, typer.Option("--stream", metavar="NAME", help="The stream's name in messages and topics.")
 ]
+Script = Annotated[
+    Path | None, typer.Option("--script", metavar="FILE", help="English text that is read aloud, a sentence to a line.")
+]
 Clock = Annotated[bool, typer.Option("--clock", help="Trust a MIDI file's bars and beats.")]
 Corpus = Annotated[
     list[Path],

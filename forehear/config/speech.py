@@ -16,6 +16,7 @@ class SpeechSettings(Section):
     boundary_threshold: float = Field(default=0.5, gt=0, lt=1)
     speaker: Path | None = None
     tagger: Path | None = None
+    script: Path | None = None
     words_tier: str | None = None
     syllables_tier: str | None = None
     phones_tier: str | None = None

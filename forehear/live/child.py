@@ -20,24 +20,26 @@ from forehear.live import loop
 log = logging.getLogger("forehear.live")
 
 
+def start_module(module: str, argument: str, **pipes: Any) -> subprocess.Popen[Any]:
+    """Run one of our modules in a process of its own."""
+    path = filter(None, (os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-X", "utf8", "-m", module, argument],
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(path)},
+        # Ctrl-C and the closing of the terminal must reach the parent alone, which still needs the broker for its
+        # last messages. On Windows, that takes a hidden console of the child's own.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        **pipes,
+    )
+
+
 class Child:
     """What the child prints goes to our log."""
 
     def __init__(self, job: str, **arguments: Any) -> None:
-        path = filter(None, (os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-X", "utf8", "-m", __name__, job],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(path)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            # Ctrl-C and the closing of the terminal must reach the parent alone, which still needs the broker for its
-            # last messages. On Windows, that takes a hidden console of the child's own.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self._process = start_module(__name__, job, **pipes, encoding="utf-8", errors="replace")
         self.has_spoken = False
         assert self._process.stdin
         with suppress(OSError):  # not on the command line, where other users could read a password

@@ -47,6 +47,21 @@ def _listener(settings: Settings, name: str, memory: Memory | None, source: Sour
         raise InputError(f"{settings.live.memory or name}: {error}") from None
 
 
+def _follow_script(service: Service, stream: Stream) -> None:
+    if stream.listener.script and (script := stream.settings.speech.script):
+        from forehear.live.word_worker import WordWorker
+
+        stream.worker = WordWorker(script)
+        service.closing.callback(stream.worker.close)
+
+
+def _check_script(settings: Settings, listeners: Sequence["Listener"]) -> None:
+    if settings.speech.script and not any(listener.script for listener in listeners):
+        from forehear.chains.words import unfollowed
+
+        raise unfollowed(settings.speech.script)
+
+
 def _find_inputs(service: Service, parts: Sequence[Settings]) -> tuple[list[Feed], list[tuple[Any, str, str]]]:
     """The feeds; and for each stream what it is attached to, a name, and its input in words."""
     feeds: dict[str, Any] = {}
@@ -92,9 +107,11 @@ def listen(settings: Settings, *, quiet: bool = False) -> None:
             listener = warmed(partial(_listener, part, planned.name(plan.device_name(device)), memory))
             stream = Stream(part, listener, part.live.input, words, service.sinks, paced=part.live.input == "audio")
             stream.first_memory, stream.memory_file = memory, file
+            _follow_script(service, stream)
             if socket:
                 socket.attach(stream)
             streams.append(stream)
+        _check_script(settings, [stream.listener for stream in streams])
         service.run(service.perform(streams, feeds))
 
 
@@ -170,7 +187,12 @@ def replay(
             listener = warmed(partial(_listener, own, name, memory, source))
             stream = Stream(own, listener, source.medium, plan.legible(title), service.sinks, paced=True, speed=speed)
             stream.first_memory = memory
-            return Player(stream, source)
+            player = Player(stream, source)
+            if "speech" not in settings.modes:
+                _check_script(settings, [listener])
+            if not source.worded:
+                _follow_script(service, stream)
+            return player
         except InputError as error:
             report(error, title)
             return None

@@ -244,6 +244,8 @@ class Service:
         if not stream.open:
             return
         try:
+            if stream.worker:
+                await stream.worker.finish()
             stream.end()
             await _flush(stream.sinks)
             stream.state = "stopped"

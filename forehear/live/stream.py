@@ -14,6 +14,7 @@ from forehear.config.settings import Settings
 from forehear.engine.memory import Memory
 from forehear.errors import InputError
 from forehear.io.devices.clock import now
+from forehear.io.results.retakes import Retakes
 from forehear.live.inputs import controls
 from forehear.live.outputs.publisher import Publisher
 from forehear.live.outputs.sink import Record, Sink
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from forehear.io.store.memory_file import MemoryFile
     from forehear.io.takes.recorder import Recorder
     from forehear.listener import Listener
+    from forehear.live.word_worker import WordWorker
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,8 @@ class Stream:
         self.first_memory: Memory | None = None
         self.memory_file: MemoryFile | None = None
         self.recorder: Recorder | None = None
+        self.worker: WordWorker | None = None
+        self._retakes = Retakes(listener.script) if listener.script else None
         self.styles = list(dict.fromkeys([listener.style, *settings.styles]))
         self._peaks: deque[tuple[float, float]] = deque()  # levels, falling, each with its time
         self._timer: asyncio.TimerHandle | None = None
@@ -105,10 +109,10 @@ class Stream:
 
     def feed(self, signal: Signal) -> None:
         """Record a signal, hear it, and queue its messages at every output."""
-        signal = self.listener.admit(signal)
-        if self.recorder:
-            self.recorder.signal(signal)
-        self._emit(self.listener.feed(signal))
+        self._hear(signal := self.listener.admit(signal))
+        if self.worker:
+            self.worker.hear(signal)
+            self._take_words(self.worker)
         if type(signal) is Midi:
             if len(signal.data) == 3 and signal.data[0] & KIND == NOTE_ON:
                 self._meter(signal.data[2] / 127)
@@ -119,6 +123,16 @@ class Stream:
         elif type(signal) is Control and signal.action == "metre" and signal.value != self._metre:
             self._metre = None if signal.value is None else str(signal.value)
             self.report()
+
+    def _hear(self, signal: Signal) -> None:
+        if self.recorder:
+            self.recorder.signal(signal)
+        self._emit(self.listener.feed(signal))
+
+    def _take_words(self, worker: "WordWorker") -> None:
+        self.complain("script", worker.problem)
+        for word in worker.words(self.listener.now):
+            self._hear(word)
 
     def _hint(self, detector: "MusicDetector", block: Audio) -> None:
         """With no mode given, sound is heard as speech, which may not be what was meant."""
@@ -141,6 +155,8 @@ class Stream:
             for sink in self.sinks:
                 sink.put(record, decided)
             self.events += message.kind == "event"
+            if self._retakes:
+                self._retakes.add(message)
         if not self.paced and (deadline := self.listener.deadline) != self._timer_for:
             self._wake_at(deadline)
 
@@ -282,6 +298,7 @@ class Stream:
             "style": self.listener.style,
             "learning": self.listener.learning,
             **({"metre": self._metre} if self._metre else {}),
+            **({"script": True} if self.listener.script else {}),
             "input": self.source,
             "medium": self.medium,
             "input_level": round(self.level, 3),
@@ -305,6 +322,8 @@ class Stream:
     def end(self) -> None:
         """Say all that is pending."""
         self.state = "stopping"
+        if self.worker:
+            self._take_words(self.worker)
         self.advance(self._present())
         self._emit(self.listener.close())
         self._wake_at(math.inf)
@@ -312,6 +331,8 @@ class Stream:
     def store(self) -> None:
         """Save the memory and close the take, after the end. A fault in one does not cost the other."""
         faults = []
+        for line in self._retakes.summary() if self._retakes else ():
+            log.info("%s: %s", self.name, line)
         try:  # the memory first: a long take's TextGrid is slow, and may not be waited for
             if self.memory_file:
                 self.memory_file.save(self.listener.memory())

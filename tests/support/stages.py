@@ -28,7 +28,7 @@ def blocks(samples, rate, size):
     return [Audio(n / rate, samples[n : n + size].astype(np.float32), rate) for n in range(0, len(samples), size)]
 
 
-TIMES = ("t", "t_known", "end", "echo", "next_t", "times", "main")
+TIMES = ("t", "t_known", "start", "end", "echo", "next_t", "times", "main")
 SHIFTS = (12, 1001.7)
 
 

@@ -39,6 +39,7 @@ def analyze(
     words: Annotated[
         Path | None, typer.Option(metavar="FILE.TextGrid", help="The words, syllables or phones of a recording.")
     ] = None,
+    script: options.Script = None,
     out: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="OUT", help="A file, or a folder for several TextGrids or MIDI files."),
@@ -53,9 +54,8 @@ def analyze(
     from forehear.offline.executor import executor_at
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # clears the waiting results away
-    settings = load_settings(
-        config, {**options.mode_settings(mode), "style": style, "preset": preset, "stream": stream}
-    )
+    flags = {"style": style, "preset": preset, "stream": stream, "speech": {"script": script}}
+    settings = load_settings(config, options.mode_settings(mode) | flags)
     with executor_at(cluster) as executor:
         hearing = Hearing(settings, clock, words)
         failures = write(paths, hearing, form.value if form else None, out, executor, config=config, force=force)

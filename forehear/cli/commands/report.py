@@ -28,6 +28,7 @@ def report(
     afresh: Annotated[
         bool, typer.Option("--afresh", help="Hear a take again with today's models, and not as it was heard then.")
     ] = False,
+    script: options.Script = None,
     mode: options.Mode = None,
     style: options.Style = None,
     preset: options.System = None,
@@ -54,7 +55,8 @@ def report(
             raise InputError(f"give {name} once for each file, in the same order")
     if seconds is not None:
         check_lengths(seconds)
-    settings = load_settings(config, {"mode": mode and mode.value, "style": style, "preset": preset})
+    flags = {"mode": mode and mode.value, "style": style, "preset": preset, "speech": {"script": script}}
+    settings = load_settings(config, flags)
     protect(out, REPORT, [*paths, *(words or ()), config], settings, force=force)
     results = []
     for n, path in enumerate(paths):

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from forehear.errors import InputError
 from forehear.io.results import seals
 from forehear.io.results.tables import harmless
-from forehear.messages import Chunk, Colour, Event, Labels, Mark, Message, Phrase, Word
+from forehear.messages import Chunk, Colour, Event, Labels, Line, Mark, Message, Phrase, Word
 
 LARGEST = 256 << 20  # bytes; ten hours of phones take about 40 MB
 CHRONOLOGICAL = "Praat chronological TextGrid text file"
 SHORTEST = 0.001  # seconds, of a written interval, and between written points
+SPEECH_TIERS = ("accent_strength", "boundary_strength", "phrases", "main", "lines")
 
 # The format is a row of free-standing numbers, quoted texts and <flags>. All else, such as `xmin =`, is comment.
 _TOKEN = re.compile(r'"(?P<text>[^"]*+(?:""[^"]*+)*+)"|![^\n]*|\[[^\]\[\n]*\]|(?P<value>[-+\d<][^\s"]*)|[^\s"=]+')
@@ -149,7 +150,7 @@ def render(messages: Iterable[Message], end: float) -> str:
     spans: dict[str, list[Span]] = {name: [] for name in ("words", "events", "surprise", "accents", "chunks")}
     points: dict[str, list[Span]] = {name: [] for name in ("boundaries", "gaps", "markers")}
     names: list[Span] = []
-    spoken: dict[str, list[Span]] = {name: [] for name in ("accent_strength", "boundary_strength", "phrases", "main")}
+    spoken: dict[str, list[Span]] = {name: [] for name in SPEECH_TIERS}
 
     def add(event: Event, until: float) -> None:
         spans["events"].append(Span(event.t, until, event.symbol))
@@ -175,6 +176,9 @@ def render(messages: Iterable[Message], end: float) -> str:
         elif isinstance(message, Phrase):
             spoken["phrases"].append(Span(message.t, message.end, message.text or "phrase"))
             spoken["main"].append(Span(message.main, message.main, "main"))
+        elif isinstance(message, Line):
+            verdict = "; ".join(message.problems) or "ok"
+            spoken["lines"].append(Span(message.t, message.end, f"line {message.number}: {verdict}"))
         elif isinstance(message, Chunk):
             spans["chunks"].append(Span(message.t, message.end, str(message.label)))
         elif isinstance(message, Mark) and message.what in ("gap", "marker"):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from forehear.io import names
-from forehear.messages import Colour, Event, Labels, Mark, Message
+from forehear.messages import Colour, Event, Labels, Mark, Message, Word
 from forehear.terminal import printable
 
 _json = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
@@ -28,6 +28,7 @@ _FIXED = (
 COLUMNS = tuple(dict.fromkeys((*_FIXED, *(each.name for each in fields(Event) + fields(Labels)))))
 CSV_HEADER = ",".join(COLUMNS) + "\r\n"
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+WORD_WAIT = 6.0  # seconds for which a syllable's row waits for a word from a script
 METER = 10  # characters for a level of 1
 
 
@@ -58,7 +59,7 @@ class Row:
 def rows(messages: Iterable[Message]) -> Iterator[Row | Mark]:
     """Each event with its labels, as soon as they come, and the marks between events."""
     words: dict[int, Any] = {}
-    if isinstance(messages, Sequence):  # words come only from a finished analysis
+    if isinstance(messages, Sequence):  # an alignment's words may be of any length
         found: list[Any] = [message for message in messages if message.kind == "word"]
         words = {seq: word for word in found for seq in range(word.first_seq, word.last_seq + 1)}
     waiting: deque[Row | Mark] = deque()
@@ -73,9 +74,19 @@ def rows(messages: Iterable[Message]) -> Iterator[Row | Mark]:
             unlabelled[message.seq].colours.append(message)
         elif isinstance(message, Mark):
             waiting.append(message)
-        while waiting and (isinstance(waiting[0], Mark) or waiting[0].labels):
+        elif isinstance(message, Word):
+            for row in waiting:
+                if isinstance(row, Row) and message.first_seq <= row.event.seq <= message.last_seq:
+                    row.word = row.word or message
+        while waiting and _is_final(waiting[0], message.t_known):
             yield waiting.popleft()
     yield from waiting
+
+
+def _is_final(row: Row | Mark, now: float) -> bool:
+    if isinstance(row, Mark):
+        return True
+    return row.labels is not None and (row.labels.measures is None or now > row.end + WORD_WAIT)
 
 
 def as_jsonl(messages: Iterable[Message]) -> Iterator[str]:

@@ -33,6 +33,7 @@ from forehear.signals import (
     Release,
     Signal,
     Sound,
+    Spoken,
     Syllable,
 )
 from forehear.symbols import NAMES, TYPES
@@ -78,6 +79,8 @@ def entry(signal: Signal) -> dict[str, Any]:
         return {"t": signal.t, "midi": list(signal.data)}
     if isinstance(signal, Control):
         return {"t": signal.t, "control": signal.action, "value": signal.value}
+    if isinstance(signal, Spoken):
+        return {"t": signal.t, "word": signal.text, "span": [signal.start, signal.end], "place": signal.place}
     fields = {name: getattr(signal, name) for name in _FIELDS if name in signal.__dataclass_fields__}
     if harmony := fields.get("harmony"):
         fields["harmony"] = harmony._replace(tones=sorted(harmony.tones))
@@ -92,6 +95,11 @@ def _signal(line: dict[str, Any], copies: dict[str, str]) -> Signal:
         if action not in get_args(Action) or not isinstance(value, str | int | None):
             raise ValueError(action)
         return Control(line["t"], action, copies.get(str(value), value) if action == "style" else value)
+    if "word" in line:
+        start, end = map(float, line["span"])
+        if not 0 <= start <= end <= line["t"]:
+            raise ValueError(line)
+        return Spoken(line["t"], start, end, str(line["word"]), int(line["place"]))
     fields = {name: line[name] for name in _FIELDS if name in line}
     limits = {"root": range(-1, 12), "type": TYPES, "pitch": range(128), "symbol": range(len(NAMES["speech"]))}
     if any(fields[name] not in limits[name] for name in fields.keys() & limits):
@@ -162,6 +170,9 @@ class Take:
                 signal for signal in source.signals if not (isinstance(signal, Control) and signal.action == "style")
             )
             source = replace(source, signals=kept)
+        if given.speech.script:  # which is followed afresh
+            source = replace(source, signals=(signal for signal in source.signals if not isinstance(signal, Spoken)))
+        source = replace(source, worded=not given.speech.script)
         return source, settings, None if self._in_other_mode(given) else self.memory
 
     def _in_other_mode(self, settings: Settings) -> bool:

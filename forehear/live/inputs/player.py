@@ -16,6 +16,7 @@ from forehear.signals import Audio, Signal
 BLOCK = 0.02  # seconds of audio at a time, at speed 1
 STEP = 0.05  # seconds; the longest wait, so that a control from outside is stamped this near to its time
 BEHIND = 0.25  # seconds by which playing may lag before its clock is put back
+UNHEARD = 0.1  # seconds of sound that may wait for the follower of a script, and the longest block that it gets
 BACKLOG = 64  # messages waiting at a sound output, above which playing waits for it
 
 
@@ -55,7 +56,8 @@ class Player(Feed):
             if not isinstance(signal, Audio):
                 yield signal
                 continue
-            size, first = math.ceil(BLOCK * signal.rate * self.stream.speed), round(signal.t * signal.rate)
+            seconds = min(BLOCK * self.stream.speed, UNHEARD if self.stream.worker else math.inf)
+            size, first = math.ceil(seconds * signal.rate), round(signal.t * signal.rate)
             for n in range(0, len(signal.samples), size):
                 yield Audio((first + n) / signal.rate, signal.samples[n : n + size], signal.rate)
 
@@ -70,6 +72,8 @@ class Player(Feed):
     async def _wait(self, t: float) -> None:
         stream = self.stream
         while any(sink.backlog > BACKLOG and not sink.problem for sink in stream.sinks):
+            await asyncio.sleep(0.001)
+        while stream.worker and stream.worker.behind > UNHEARD:
             await asyncio.sleep(0.001)
         due = stream.origin + t / stream.speed
         if due > (moment := now()) or moment - self._yielded > 0.001:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from forehear.io import names
-from forehear.live.outputs.running_text import RunningText
+from forehear.live.outputs.running_text import RunningText, verdict
 from forehear.live.outputs.sink import Record
 from forehear.symbols import NAMES
 from forehear.terminal import printable
@@ -93,6 +93,7 @@ class _Stream:
     guess: Line | None = None
     beat: Record | None = None
     text: RunningText = field(default_factory=RunningText)
+    scripted: bool = False  # if so its text is shown, and its syllables are not
     run: object = None
     latest: float = -math.inf  # the time on its last line
 
@@ -142,7 +143,8 @@ class Board:
 
     def heading(self) -> Line:
         """The names of the columns."""
-        return [*self._name(""), (HEADING, "reverse")]
+        texts_only = self._streams and all(stream.scripted for stream in self._streams.values())
+        return [*self._name(""), (HEADING[: HEADING.index("surprise")] if texts_only else HEADING, "reverse")]
 
     def _name(self, stream: str) -> Line:
         width = min(max(map(len, self._streams)), 16) if len(self._streams) > 1 else 0
@@ -174,8 +176,11 @@ class Board:
             self._streams.pop(name, None)
         elif kind == "status" and (name in self._streams or len(self._streams) < MOST_STREAMS):
             stream.status = _status(record, stream.key, stream.beat)
+            stream.scripted = bool(record.get("script"))
             self._streams[name] = stream
-        elif kind == "event":
+        elif kind == "labels" and stream.scripted:
+            stream.text.add(record)
+        elif kind == "event" and not stream.scripted:
             self._hear(record, stream)
         elif kind == "guess":
             withdrawn = record["symbol"] == stream.symbol
@@ -200,6 +205,8 @@ class Board:
             stream.text.add(record)
         elif kind == "phrase":
             self._waiting.append(_Entry([*self._next(record, stream), *stream.text.finish(record)]))
+        elif kind == "line":
+            self._waiting.append(_Entry([*self._untimed(name), verdict(record)]))
 
     def _hear(self, event: Record, stream: _Stream) -> None:
         line, key = self._next(event, stream) + _event(event), event.get("key")

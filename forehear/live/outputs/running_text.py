@@ -46,6 +46,13 @@ class RunningText:
         return [*(_shown(part, part is chief) for part in parts), (tune, "cyan")]
 
 
+def verdict(line: Record) -> tuple[str, str]:
+    """A `line` message as a text and its style."""
+    if line["ok"]:
+        return f"line {line['number']:d}: ok", "green"
+    return printable(f"line {line['number']:d} again: {'; '.join(line['problems'])}"[:400]), "bold red"
+
+
 def _until(parts: deque[_Part], end: float) -> list[_Part]:
     taken = []
     while parts and (parts[0].start + parts[0].end) / 2 < end:

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from forehear.errors import InputError
 from forehear.io import files
+from forehear.io.formats.script import read_script
 from forehear.io.results import products, tables
 from forehear.io.results.overwriting import is_earlier, protect, same_file
 from forehear.io.store.drafts import is_device, replacing
+from forehear.io.words import sphinx
 from forehear.messages import Message
 from forehear.offline.analysis.destinations import Folder, standard_output
 from forehear.offline.analyze import Hearing, Job, jobs_for
@@ -114,9 +116,12 @@ def write(
 
 
 def _check_settings(hearing: Hearing) -> None:
-    """A wrong style or preset is one error, not one for each file."""
+    """A wrong style, preset or script is one error, not one for each file."""
     if hearing.words and len(hearing.settings.modes) > 1:
         raise InputError(f"{hearing.words}: words go with the mode speech alone")
+    if hearing.settings.speech.script:
+        read_script(hearing.settings.speech.script)
+        sphinx.require()
     for settings in [in_mode(hearing.settings, mode) for mode in hearing.settings.modes] or [hearing.settings]:
         if settings.style:
             find_style(settings.style)

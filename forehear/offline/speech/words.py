@@ -1,20 +1,19 @@
 """A recording heard with its alignment, so that words get labels too."""
 
 import logging
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from forehear.chains import speech
 from forehear.config.settings import Settings
 from forehear.engine.structure.phrases import worded
+from forehear.engine.structure.words import word_message
 from forehear.errors import InputError
-from forehear.io.formats.textgrid import Span, read_textgrid
+from forehear.io.formats.textgrid import read_textgrid
 from forehear.listener import Listener
 from forehear.messages import Labels, Message, Phrase, Word
 from forehear.offline.speech import speaking
-from forehear.offline.speech.alignment import find_alignment, middle
+from forehear.offline.speech.alignment import find_alignment
 from forehear.offline.speech.tiers import choose_tiers, tier_names
 from forehear.piece import Source
 from forehear.stage import through
@@ -45,7 +44,9 @@ def analyze_words(source: Source, words_path: Path, settings: Settings, stream: 
     messages += listener.advance(source.end) + listener.close()
 
     after = defaultdict(list)
-    for word in _words(alignment.words, [message for message in messages if isinstance(message, Labels)]):
+    syllables = [message for message in messages if isinstance(message, Labels)]
+    for span in alignment.words if syllables else ():
+        word = word_message(*span, syllables)
         after[word.last_seq].append(word)
     told: list[Message] = []
     spoken: list[Word] = []
@@ -56,27 +57,3 @@ def analyze_words(source: Source, words_path: Path, settings: Settings, stream: 
         told += [message, *own]
         spoken += own
     return told
-
-
-def _words(words: Sequence[Span], syllables: Sequence[Labels]) -> Iterator[Word]:
-    middles, ends = [(one.t + one.end) / 2 for one in syllables], [one.end for one in syllables]
-    for word in words if syllables else ():
-        own = syllables[bisect_left(middles, word.start) : bisect_left(middles, word.end)]
-        # A word such as the French l' has no syllable of its own. It points to the one that it shares, unlabelled.
-        last = own[-1] if own else syllables[min(bisect_left(ends, middle(word)), len(ends) - 1)]
-        strongest = max(own, key=lambda syllable: syllable.accent_strength, default=last)
-        yield Word(
-            stream=last.stream,
-            t=max(word.start, 0.0),
-            t_known=last.t_known,
-            end=word.end,
-            text=word.text,
-            first_seq=own[0].seq if own else last.seq,
-            last_seq=last.seq,
-            accent=bool(own) and strongest.accent,
-            accent_strength=strongest.accent_strength if own else 0.0,
-            accent_type=strongest.accent_type if own else None,
-            boundary=bool(own) and last.boundary,
-            boundary_strength=last.boundary_strength if own else 0.0,
-            boundary_type=last.boundary_type if own else None,
-        )

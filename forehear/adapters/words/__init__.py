@@ -1,0 +1,1 @@
+"""Following a reader through a script."""

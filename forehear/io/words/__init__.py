@@ -1,0 +1,1 @@
+"""Words from sound, by PocketSphinx."""
