@@ -3,13 +3,14 @@
 import re
 from importlib import resources
 
-_SCRIPTS = ("track.js", "timeline.js", "gestures.js", "legend.js", "synth.js")  # each after those that it imports
-_STYLE = "legend.css"
+# Each after those that it imports.
+_SCRIPTS = ("track.js", "timeline.js", "gestures.js", "legend.js", "transcript.js", "synth.js")
+_STYLES = ("legend.css", "transcript.css")
 
 
 def files() -> dict[str, bytes]:
     """By name, for a page that loads them one by one."""
-    return {name: _text(name).encode() for name in (*_SCRIPTS, _STYLE)}
+    return {name: _text(name).encode() for name in (*_SCRIPTS, *_STYLES)}
 
 
 def joined(*more: str) -> str:
@@ -18,8 +19,8 @@ def joined(*more: str) -> str:
 
 
 def style() -> str:
-    """The style sheet, for such a page."""
-    return _text(_STYLE)
+    """The style sheets, for such a page."""
+    return "".join(map(_text, _STYLES))
 
 
 def _text(name: str) -> str:

@@ -4,6 +4,7 @@
 const SIGNS = [
   ["surprise", "surprise", "The height and colour of a bar: 1 bit for an even chance, and 10 for one in a thousand."],
   ["entropy", "uncertainty", "How unsure forehear was beforehand (entropy). A bar far above this line is a shock."],
+  ["strength", "accent strength", "In speech, a bar is how probably its syllable was accented. Surprise says little there."],
   ["accent", "accent", "An event that stood out from its neighbours."],
   ["boundary", "phrase end", "Where a phrase was heard to end."],
   ["doubt", "doubtful", "A hollow bar, and a name with a question mark: less likely than not to have been heard right."],
@@ -19,8 +20,15 @@ const SIGNS = [
   ["", "→ ↗ ↘ ∧ ∨", "A syllable's pitch is level, rises, falls, peaks or dips. Its length follows."],
   ["", "H*, L*+H, L-L%", "ToBI tones. H is high, L low and ! a step down; * marks an accent, and - and % a phrase's end."],
   ["", "words", "A white word is accented. A dot is a word with no room: zoom in to read it."],
+  ["main", "main accent", "In the transcript, yellow capitals are the word that stood out most in its phrase."],
+  ["accented", "accented", "A bold, underlined word has another accent."],
+  ["", "· • ●", "A syllable with no word known: weak, accented, or with the main accent."],
+  ["tune", "↘ ↗ → …", "A phrase ends in a fall, a rise, or no tune that was heard. With dots, it is only a minor break."],
+  ["good", "✓ line", "This line of the script was read as it is written."],
+  ["again", "✗ line again", "This reading had the problems that follow. A verdict can be wrong, so listen."],
 ];
-const ALWAYS_SHOWN = 4;
+const IN_TEXT = ["main", "accented", "tune", "good", "again"]; // classes of transcript.css, which are their own samples
+const CHIEF = { music: ["surprise", "entropy", "accent", "boundary"], speech: ["strength", "main", "accented"] };
 
 /** An element. Its children may be text, which stays text. */
 export function make(tag, properties, ...children) {
@@ -29,14 +37,29 @@ export function make(tag, properties, ...children) {
   return element;
 }
 
+function named([sample, name]) {
+  if (IN_TEXT.includes(sample)) return [make("span", { className: sample }, name)];
+  return [sample && make("i", { className: `sign ${sample}-sign` }), name];
+}
+
+/** Shows those chief signs of the legend in `place` that suit streams of these `modes`. */
+export function suitLegend(place, modes) {
+  const wanted = (modes.length ? modes : ["chords"]).flatMap((mode) => CHIEF[mode === "speech" ? mode : "music"]);
+  for (const sign of place.querySelectorAll("[data-sign]")) sign.toggleAttribute("hidden", !wanted.includes(sign.dataset.sign));
+}
+
 /** Puts the chief signs in `place`, with a button that explains them all, and the page's `own` too. */
 export function showLegend(place, own) {
-  const named = ([sample, name]) => [sample && make("i", { className: `sign ${sample}-sign` }), name];
   const rows = [...SIGNS, ...own].flatMap((sign) => [make("dt", {}, ...named(sign)), make("dd", {}, sign[2])]);
   const close = make("button", { popoverTargetAction: "hide", autofocus: true }, "Close");
   const all = make("div", { id: "signs", popover: "auto" }, close, make("dl", {}, ...rows));
   close.popoverTargetElement = all;
   const open = make("button", { popoverTargetElement: all }, "All signs");
-  place.prepend(...SIGNS.slice(0, ALWAYS_SHOWN).map((sign) => make("span", {}, ...named(sign))), open);
+  const chief = Object.values(CHIEF).flat().map((sample) => {
+    const span = make("span", {}, ...named(SIGNS.find(([other]) => other === sample)));
+    span.dataset.sign = sample;
+    return span;
+  });
+  place.prepend(...chief, open);
   document.body.append(all);
 }

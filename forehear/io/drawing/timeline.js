@@ -16,7 +16,7 @@ const RAMP = [
   [0.78, 255, 160, 74],
   [0.95, 255, 226, 80],
 ];
-export const FULL_SCALE = { chords: 12, melody: 12, speech: 8 }; // bits; fixed, so that a height always means the same
+const FULL_SCALE = 12; // bits; fixed, so that a height always means the same
 const MOVEMENTS = new Map(Object.entries({
   level: ["→", [0.5, 0.5, 0.5]],
   rise: ["↗", [0.05, 0.4, 0.95]],
@@ -27,9 +27,12 @@ const MOVEMENTS = new Map(Object.entries({
 const MARKS = { silence: "silence", piece: "new piece", gap: "input lost", marker: "marker" };
 export const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
 
-/** The colour of a surprise in bits. */
-export function surpriseColour(bits, mode) {
-  const height = Math.min(bits / FULL_SCALE[mode], RAMP.at(-1)[0]);
+/** An event's bar as a share of the full scale. Surprise says little about speech, so there it is accent strength. */
+export const heatOf = (event, mode) => (mode === "speech" ? (event.labels?.accent_strength ?? 0) : event.surprise / FULL_SCALE);
+
+/** The colour of such a share. */
+export function heatColour(heat) {
+  const height = Math.min(heat, RAMP.at(-1)[0]);
   const upper = Math.max(1, RAMP.findIndex(([stop]) => stop >= height));
   const [[from, ...a], [to, ...b]] = [RAMP[upper - 1], RAMP[upper]];
   const share = Math.max(0, (height - from) / (to - from));
@@ -53,6 +56,14 @@ export const tempoText = ({ bpm, beats }) => `${Math.round(bpm)} bpm${beats ? `,
 
 export const percent = (p) => (p < 0.005 ? "<1%" : `${Math.round(p * 100)}%`);
 
+export const tonesOf = ({ labels }) => [labels?.accent_type, labels?.boundary_type].filter(Boolean).join(" ");
+
+/** What was heard in a syllable, with its surprise last. */
+export function syllableText(event) {
+  const strength = event.labels && `accent strength ${percent(event.labels.accent_strength)}`;
+  return [strength, tonesOf(event), `surprise ${event.surprise.toFixed(1)} bits`].filter(Boolean).join(" · ");
+}
+
 export function clockText(t) {
   const [hours, minutes, seconds] = [t / 3600, (t / 60) % 60, t % 60].map(Math.floor);
   const two = (value) => String(value).padStart(2, "0");
@@ -65,7 +76,9 @@ export function momentText(t) {
   return `${clockText(tenths / 10)}.${tenths % 10}`;
 }
 
-const labelOf = (event, text) => ({ event, text: doubted(text, event), id: event.seq, t: event.t, weight: event.surprise });
+function labelOf(event, text, mode) {
+  return { event, text: doubted(text, event), id: event.seq, t: event.t, weight: heatOf(event, mode) * FULL_SCALE };
+}
 
 export class Timeline {
   #pitches = null; // the piano roll's lowest and highest pitch, kept from frame to frame so that it holds still
@@ -100,11 +113,11 @@ export class Timeline {
     this.#ticks(to);
     this.#beats(beats);
     if (cursor !== undefined) this.#box(this.#x(cursor), 0, 1, lanes.time.top, INK.dim);
-    this.#surprise(spans, selected);
+    this.#bars(spans, selected);
     if (track.guess) this.#guess(track.guess, now);
     if (lanes.tension.height) this.#tension(spans);
     if (lanes.echoes.height) this.#echoes(spans);
-    this.#entropy(spans);
+    if (track.mode !== "speech") this.#entropy(spans);
     this.#boundaries(spans);
     if (track.mode === "chords" || !lanes.picture.height) this.#names(spans, track.mode);
     else if (track.mode === "melody") this.#roll(spans);
@@ -155,7 +168,7 @@ export class Timeline {
     const left = roomy ? small * 4.4 : 0;
     const scale = (width - left - 2) / (to - from);
     if (Math.abs(scale / this.scale - 1) > 1e-6 || width !== this.width || height !== this.height) this.#rows.clear();
-    Object.assign(this, { width, height, em, small, roomy, left, from, scale, mode, full: FULL_SCALE[mode] });
+    Object.assign(this, { width, height, em, small, roomy, left, from, scale, mode });
     return true;
   }
 
@@ -163,12 +176,12 @@ export class Timeline {
     return this.left + (t - this.from) * this.scale;
   }
 
-  #y(bits) {
-    return this.lanes.bars.bottom - Math.min(1, bits / this.full) * this.lanes.bars.height;
+  #y(heat) {
+    return this.lanes.bars.bottom - Math.min(1, heat) * this.lanes.bars.height;
   }
 
   #colour(event) {
-    return surpriseColour(event.surprise, this.mode);
+    return heatColour(heatOf(event, this.mode));
   }
 
   /** A span's left edge and width, with a hair between neighbours. */
@@ -198,13 +211,14 @@ export class Timeline {
 
   #axes() {
     if (!this.roomy) return;
-    const { lanes, full } = this;
+    const { lanes } = this;
     const label = (text, y) => this.#text(text, this.left - 6, y, INK.dim, "right");
-    const step = full / (lanes.bars.height > this.small * 8 ? 4 : 2);
+    const step = 1 / (lanes.bars.height > this.small * 8 ? 4 : 2);
     this.#font(this.small, 400);
-    for (let bits = step; bits <= full; bits += step) {
-      this.#box(this.left, Math.round(this.#y(bits)), this.width, 1, INK.grid);
-      label(bits === full ? `${bits} bit` : String(bits), this.#y(bits));
+    for (let heat = step; heat <= 1; heat += step) {
+      const [top, below] = this.mode === "speech" ? ["accent", percent(heat)] : [`${FULL_SCALE} bit`, String(heat * FULL_SCALE)];
+      this.#box(this.left, Math.round(this.#y(heat)), this.width, 1, INK.grid);
+      label(heat === 1 ? top : below, this.#y(heat));
     }
     if (lanes.tension.height) label("tension", lanes.tension.middle + 2);
     label("chunk", lanes.chunks.middle + 2);
@@ -236,20 +250,21 @@ export class Timeline {
     this.pen.globalAlpha = 1;
   }
 
-  #surprise(spans, selected) {
+  #bars(spans, selected) {
     const { pen } = this;
     const { bars, chunks } = this.lanes;
     this.#font(this.small, 700);
     for (const span of spans) {
       const { event } = span;
       const [x, width] = this.#extent(span);
-      const y = Math.min(this.#y(event.surprise), bars.bottom - 2);
+      const heat = heatOf(event, this.mode);
+      const y = Math.min(this.#y(heat), bars.bottom - 2);
       const colour = this.#colour(event);
       if (event === selected) this.#box(x - 1, 0, width + 2, chunks.top, "#ffffff26");
       if (event.confidence < SURE) this.#outline(x, y, width, colour);
       else this.#bar(x, y, width, colour, event.held);
       // A bar that leaves the scale says how tall it is.
-      if (event.surprise > this.full && this.roomy) {
+      if (heat > 1 && this.roomy) {
         const [text, right] = [event.surprise.toFixed(1), x + Math.min(width, this.em * 0.7) + 3];
         const fits = right + pen.measureText(text).width < this.width;
         this.#text(text, fits ? right : x - 3, y + this.small, INK.text, fits ? "left" : "right");
@@ -279,7 +294,7 @@ export class Timeline {
 
   #guess({ t, surprise }, now) {
     const [x, width] = this.#extent({ t, end: now });
-    this.#outline(x, this.#y(surprise), Math.max(width, this.em * 0.7), INK.dim, [4, 4]);
+    this.#outline(x, this.#y(surprise / FULL_SCALE), Math.max(width, this.em * 0.7), INK.dim, [4, 4]);
   }
 
   // A colour has a tension of its own.
@@ -303,7 +318,7 @@ export class Timeline {
     let [reached, before] = [-Infinity, 0];
     pen.beginPath();
     for (const { event, t, end } of spans) {
-      const y = this.#y(event.entropy);
+      const y = this.#y(event.entropy / FULL_SCALE);
       if (t - reached > 1) pen.moveTo(this.#x(t), y);
       else for (const height of [before, y]) pen.lineTo(this.#x(t), height);
       pen.lineTo(this.#x(end), y);
@@ -320,7 +335,7 @@ export class Timeline {
     pen.beginPath();
     for (const span of spans.filter(({ event }) => event.labels?.accent)) {
       const [x, width] = this.#extent(span);
-      const [middle, tip] = [x + Math.min(width, this.em * 0.7) / 2, this.#y(span.event.surprise) - 3];
+      const [middle, tip] = [x + Math.min(width, this.em * 0.7) / 2, this.#y(heatOf(span.event, this.mode)) - 3];
       pen.moveTo(middle, tip);
       pen.lineTo(middle - size * 0.6, tip - size);
       pen.lineTo(middle + size * 0.6, tip - size);
@@ -375,7 +390,7 @@ export class Timeline {
     // A colour is written where there is room, and gives way to any event.
     const colours = (event) =>
       (event.colours ?? []).map((colour) => ({ event, id: `${colour.t}`, t: colour.t, text: textOf(colour), weight: -Infinity }));
-    const labels = spans.flatMap(({ event }) => [...(event.held ? [] : [labelOf(event, textOf(event))]), ...colours(event)]);
+    const labels = spans.flatMap(({ event }) => [...(event.held ? [] : [labelOf(event, textOf(event), mode)]), ...colours(event)]);
     this.#font(this.em * (this.roomy ? 1.1 : 1), 700);
     for (const label of this.#place(labels, Math.round(names.height / line))) {
       this.#write(label, names.bottom - (label.row + 0.45) * line, line, label.weight < 0 ? INK.dim : this.#colour(label.event));
@@ -439,9 +454,8 @@ export class Timeline {
       pen.quadraticCurveTo(x + drawn / 2, y(bend), x + drawn - margin, y(finish));
       this.#stroke(this.#colour(span.event), Math.max(2, this.em / (span.event.labels?.accent ? 4 : 8)));
     }
-    const toneOf = ({ labels }) => [labels?.accent_type, labels?.boundary_type].filter(Boolean).join(" ");
     this.#font(size);
-    const tones = spans.map(({ event }) => labelOf(event, toneOf(event))).filter(({ text }) => text);
+    const tones = spans.map(({ event }) => labelOf(event, tonesOf(event), this.mode)).filter(({ text }) => text);
     for (const label of this.#place(tones)) this.#write(label, picture.top + size, size * 1.3, INK.text);
   }
 

@@ -13,6 +13,8 @@ export class Track {
     this.events = []; // in order of `t`; each gains `labels` and `colours` when they come
     this.chunks = [];
     this.words = [];
+    this.phrases = [];
+    this.lines = []; // verdicts on the lines of a script
     this.beats = [];
     this.marks = [];
     this.guess = undefined; // the chord that is likeliest while its event is awaited
@@ -29,6 +31,8 @@ export class Track {
     else if (message.kind === "guess") this.guess = message.symbol === this.events.at(-1)?.symbol ? undefined : message;
     else if (message.kind === "chunk") this.#addChunk(message);
     else if (message.kind === "word") this.#append(this.words, message);
+    else if (message.kind === "phrase") this.#append(this.phrases, message);
+    else if (message.kind === "line") this.#append(this.lines, message);
     else if (message.kind === "beat") this.#append(this.beats, message);
     else if (message.kind === "mark") this.#addMark(message);
     else return;
@@ -39,6 +43,12 @@ export class Track {
   eventAt(t) {
     const n = countWhile(this.events, (event) => event.t <= t) - 1;
     return n >= 0 && this.#missedAfter(n) && t > this.#endOf(n, t) ? undefined : this.events[n];
+  }
+
+  /** The event with this number, if it is here. */
+  eventOf(seq) {
+    const event = this.events[countWhile(this.events, (other) => other.seq < seq)];
+    return event?.seq === seq ? event : undefined;
   }
 
   /** `event` as it is at time `t`: its latest colour, or else itself. */
@@ -95,18 +105,13 @@ export class Track {
     trim(this.events, this.limit);
   }
 
-  #eventOf({ seq }) {
-    const event = this.events[countWhile(this.events, (other) => other.seq < seq)];
-    return event?.seq === seq ? event : undefined;
-  }
-
   #addLabels(labels) {
-    const event = this.#eventOf(labels);
+    const event = this.eventOf(labels.seq);
     if (event) event.labels = labels;
   }
 
   #addColour(colour) {
-    const event = this.#eventOf(colour);
+    const event = this.eventOf(colour.seq);
     if (!event || colour.t <= event.colours?.at(-1).t) return;
     (event.colours ??= []).push(colour);
     trim(event.colours, MAX_COLOURS);

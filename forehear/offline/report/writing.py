@@ -7,7 +7,7 @@ import logging
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from html import escape
 from importlib import resources
@@ -22,7 +22,7 @@ from forehear.io.results.overwriting import protect
 from forehear.io.results.products import REPORT
 from forehear.io.store.stored import write_atomically
 from forehear.io.takes import is_take
-from forehear.messages import Event, Mark, Message
+from forehear.messages import Event, Labels, Mark, Message
 from forehear.offline.analysis.result import Result
 from forehear.offline.digest.passages import digest
 
@@ -30,13 +30,16 @@ log = logging.getLogger(__name__)
 
 LISTED = 10  # moments, and recurring chunks
 FEWEST_BITS = 2.0  # of a moment: one chance in four
-APART = 3.0  # seconds; surprises that are closer are one moment
+APART = 3.0  # seconds; events that are closer are one moment
 SCRIPTS = ("parts", "panner", "comparing", "playing", "view", "lists", "report")  # each after those that it imports
 EVENT = (
     *("seq", "t", "symbol", "name", "numeral", "key", "surprise", "entropy", "expected"),
     *("rank", "tension", "echo", "echo_shift", "root", "pitch", "pitches", "held", "confidence"),
 )
-LABELS = ("seq", "end", "accent", "boundary", "tonal_centre", "centre", "accent_type", "boundary_type")
+LABELS = (
+    *("seq", "end", "accent", "accent_strength", "boundary"),
+    *("tonal_centre", "centre", "accent_type", "boundary_type"),
+)
 FIELDS = {
     "event": EVENT,
     "labels": LABELS,
@@ -45,6 +48,8 @@ FIELDS = {
     "beat": ("t", "bpm", "confidence", "beat", "beats"),
     "mark": ("t", "what", "text"),
     "word": ("t", "end", "first_seq", "last_seq", "text", "accent"),
+    "phrase": ("t", "end", "main", "boundary_type"),
+    "line": ("t", "end", "number", "ok", "problems"),
 }
 
 
@@ -103,7 +108,8 @@ def _take(result: Result, seconds: float | None) -> dict[str, Any]:
         "end": result.end,
         "origin": _origin(result),
         "tables": tables,
-        "moments": list(_moments(result)),
+        "moments": list(_apart(_accents(result) if result.mode == "speech" else _surprises(result))),
+        "retakes": _retakes(result),
         "recurring": _recurring(result),
         "digest": [(t, end, *_events_between(middles, t, end)) for t, end, _ in found.segments],
         "coverage": found.coverage,
@@ -164,8 +170,8 @@ def _surprising(event: Event) -> bool:
     return event.surprise > max(event.entropy, FEWEST_BITS) and event.symbol != favourite
 
 
-def _moments(result: Result) -> Iterator[int]:
-    """The most surprising events. The first of a piece is left out: nothing led up to it."""
+def _surprises(result: Result) -> list[Event]:
+    """The surprising events, from the most. The first of a piece is left out: nothing led up to it."""
     events, first = [], True
     for message in result.messages:
         if isinstance(message, Event):
@@ -173,8 +179,19 @@ def _moments(result: Result) -> Iterator[int]:
             first = False
         elif isinstance(message, Mark) and message.what == "piece":
             first = True
+    return sorted(events, key=lambda event: -event.surprise)
+
+
+def _accents(result: Result) -> list[Labels]:
+    """The accented syllables, from the strongest."""
+    accented = [labels for labels in result.of_kind("labels") if labels.accent]
+    return sorted(accented, key=lambda labels: -labels.accent_strength)
+
+
+def _apart(events: Sequence[Event | Labels]) -> Iterator[int]:
+    """The first few that are not close to an earlier one."""
     times: list[float] = []
-    for event in sorted(events, key=lambda event: -event.surprise):
+    for event in events:
         if len(times) < LISTED and all(abs(event.t - t) >= APART for t in times):
             times.append(event.t)
             yield event.seq

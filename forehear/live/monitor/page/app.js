@@ -3,7 +3,7 @@
 import { Card, setText } from "./card.js";
 import { connect } from "./connection.js";
 import { followGestures } from "./gestures.js";
-import { showLegend } from "./legend.js";
+import { showLegend, suitLegend } from "./legend.js";
 import { Sounding } from "./sounding.js";
 
 const MAX_STREAMS = 64;
@@ -98,6 +98,7 @@ function arrange() {
     $("#streams").replaceChildren(...wanted.map((card) => card.element));
   }
   shown = wanted;
+  suitLegend($(".legend"), shown.map((card) => card.track.mode));
   $("#streams").hidden = !shown.length;
   $("#empty").hidden = shown.length > 0;
   whyEmpty().forEach((text, n) => setText($("#empty").children[n], text));
@@ -162,6 +163,7 @@ function listenTo(card) {
     Object.assign(card, { selected: found, changed: true });
     sounding.play(card, card.track.asAt(found.event, found.t));
   };
+  card.onChoose = (event) => tap({ event, t: event.t });
   followGestures(card.timeline, { tap, move: (seconds) => lookBack(-seconds) });
 }
 

@@ -1,9 +1,11 @@
 // One run of one stream on the page: its figures, what it expects next, and its timeline.
 
-import { Timeline, doubted, keyName, momentText, percent, printed, surpriseColour, tempoText } from "./timeline.js";
+import { Timeline, doubted, heatColour, heatOf, keyName, momentText, percent, printed, syllableText, tempoText } from "./timeline.js";
 import { Track } from "./track.js";
+import { rowOf, transcriptOf } from "./transcript.js";
 
 const MAX_EVENTS = 20000;
+const MAX_PHRASES = 12; // more than any card has room for
 const STALE_SECONDS = 5; // a status is due every second
 const COAST_SECONDS = 2; // how far the timeline runs on with no word of what is played
 const LEAD = 0.06; // the share of the timeline right of the present, where the newest name is written
@@ -26,6 +28,7 @@ export class Card {
     this.element = document.querySelector("#card").content.firstElementChild.cloneNode(true);
     this.element.dataset.stream = name;
     this.canvas = this.part("canvas");
+    this.onChoose = () => {}; // called with the event of a word that is tapped
     this.timeline = new Timeline(this.canvas);
     this.write(".name", name);
   }
@@ -70,6 +73,7 @@ export class Card {
    */
   show(clock, back, across, connectedAt) {
     const now = this.now(clock);
+    if (this.element.dataset.mode !== this.track.mode) this.element.dataset.mode = this.track.mode;
     this.pausedAt = back === null ? undefined : (this.pausedAt ?? now);
     if (back === null) this.selected = undefined;
     const to = back === null ? now : this.pausedAt - back;
@@ -82,6 +86,7 @@ export class Card {
       this.timeline.draw(this.track, { from, to: from + seconds, now, cursor: to, selected: this.selected?.event });
       this.#showName(event, to, back !== null);
       this.#showEvent(event, back !== null);
+      if (this.track.mode === "speech") this.#showSpeech(event, to, back !== null);
     }
     [this.changed, this.picture] = [false, picture];
     this.beat = this.track.beatAt(this.selected?.t ?? to);
@@ -127,14 +132,21 @@ export class Card {
     this.written = name;
   }
 
+  #showSpeech(event, to, paused) {
+    const rows = transcriptOf(this.track, to, MAX_PHRASES);
+    const said = rows.map(({ order, parts, tone }) => [order, parts?.map((part) => [part.t, part.stress]), tone]).join();
+    if (said !== this.said) this.part(".transcript").replaceChildren(...rows.map((row) => rowOf(row, this.onChoose)));
+    this.said = said;
+    this.write(".detail", paused && event ? `at ${momentText(event.t)} ${printed(event.name, "speech")} · ${syllableText(event)}` : "");
+  }
+
   /** Live, the list looks ahead. Looking back, it has the odds that the event was scored by. */
   #showEvent(event, paused) {
     const { mode } = this.track;
-    this.part(".tonal").hidden = mode === "speech";
     const odds = (paused && event?.expected) || event?.next;
     if (event === this.event && odds === this.odds) return;
     [this.event, this.odds] = [event, odds];
-    this.element.style.setProperty("--heat", surpriseColour(event?.surprise ?? 0, mode));
+    this.element.style.setProperty("--heat", heatColour(event ? heatOf(event, mode) : 0));
     this.write(".key", keyName(event?.key));
     this.write(".surprise", event?.surprise.toFixed(1) ?? "");
     this.write(".entropy", event?.entropy.toFixed(1) ?? "");

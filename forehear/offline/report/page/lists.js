@@ -2,14 +2,21 @@
 
 import { make } from "./legend.js";
 import { PLACES, fitted, heardAs, nameOf, oddsOf, stripe } from "./parts.js";
-import { momentText, percent } from "./timeline.js";
+import { momentText, percent, tonesOf } from "./timeline.js";
+import { rowOf, transcriptOf } from "./transcript.js";
 
 const MOST_NAMES = 60; // in a cell
 
 export class Lists {
   constructor(view) {
     Object.assign(this, { view, events: view.events, mode: view.mode });
-    this.#moments();
+    const speech = this.mode === "speech";
+    for (const section of speech ? [".moments"] : [".retakes", ".spoken", ".accents"]) view.part(section).remove();
+    if (speech) {
+      this.#retakes();
+      this.#transcript();
+      this.#accents();
+    } else this.#moments();
     this.#recurring();
     this.#digest();
   }
@@ -36,6 +43,40 @@ export class Lists {
         go();
       };
     }
+  }
+
+  #retakes() {
+    const { take, track } = this.view;
+    if (!take.retakes) return this.view.part(".retakes").remove();
+    const rows = take.retakes.lines.map(([number, text]) => {
+      // A line that was skipped belongs where the next one was read.
+      const line = track.lines.findLast((other) => other.number === number) ?? track.lines.find((other) => other.number > number);
+      return { cells: [momentText(line.t), text], go: () => this.#goTo(line.t) };
+    });
+    this.view.part(".retakes small").append(take.retakes.counts);
+    this.#rows(".retakes", rows, "None.");
+  }
+
+  #transcript() {
+    const place = this.view.part(".transcript");
+    for (const row of transcriptOf(this.view.track)) {
+      if (row.parts) place.append(make("button", { onclick: () => this.#goTo(row.t) }, momentText(row.t)));
+      place.append(rowOf(row, (event) => this.view.select(event)));
+    }
+  }
+
+  /** Choose the first syllable of what was said from `t` on. */
+  #goTo(t) {
+    this.view.select(this.events.find((event) => (event.labels?.end ?? event.t) > t), 0.1);
+  }
+
+  #accents() {
+    const rows = this.view.take.moments.map((seq) => {
+      const event = this.events[seq];
+      const cells = [momentText(event.t), percent(event.labels.accent_strength), heardAs(event, this.mode), tonesOf(event)];
+      return { cells, go: () => this.view.select(event, 0.5) };
+    });
+    this.#rows(".accents", rows, "No syllable was accented.");
   }
 
   #moments() {

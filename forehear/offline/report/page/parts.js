@@ -1,7 +1,7 @@
 // Small pieces of the report's page.
 
 import { make } from "./legend.js";
-import { doubted, percent, printed, surpriseColour } from "./timeline.js";
+import { doubted, heatColour, heatOf, percent, printed } from "./timeline.js";
 
 export const PLACES = "#8fbcff";
 export const DIGEST = "#8be36b";
@@ -20,7 +20,7 @@ export const nameOf = ({ name }, mode) => printed(name, mode);
 
 export function heardAs(event, mode) {
   const name = make("b", {}, doubted(nameOf(event, mode), event), event.word ? ` “${event.word}”` : "");
-  name.style.color = surpriseColour(event.surprise, mode);
+  name.style.color = heatColour(heatOf(event, mode));
   return name;
 }
 

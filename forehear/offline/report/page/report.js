@@ -1,13 +1,13 @@
 // The report's page: its takes, and the controls that they share.
 
 import { counterpart, shareLabels } from "./comparing.js";
-import { showLegend } from "./legend.js";
+import { showLegend, suitLegend } from "./legend.js";
 import { Lists } from "./lists.js";
 import { Panner } from "./panner.js";
 import { View } from "./view.js";
 
 const OWN_SIGNS = [
-  ["", "upper picture", "The whole take, with a frame round what is in view. Solid is the mean surprise, and faint the most."],
+  ["", "upper picture", "The whole take, with a frame round what is in view. Solid is the mean height of its bars, and faint the most."],
   ["digest", "digest", "The passages that hold most of the take's moves. A move is one event followed by another."],
   ["places", "where", "Each time that a chunk came. Click its row again for the next."],
   ["", "rank", "The share of recent events that were less surprising."],
@@ -96,6 +96,7 @@ if (comparable) {
 }
 for (const view of views) new Lists(view);
 showLegend($(".legend"), OWN_SIGNS);
+suitLegend($(".legend"), views.map((view) => view.mode));
 $("main").classList.toggle("pair", views.length === 2);
 $("#together").hidden = views.length < 2;
 $("#line-up").hidden = !comparable;

@@ -5,7 +5,7 @@ import { make } from "./legend.js";
 import { MARGIN } from "./panner.js";
 import { DIGEST, PLACES, dim, fitted, heardAs, nameOf, oddsOf, stripe } from "./parts.js";
 import { playerOf } from "./playing.js";
-import { FULL_SCALE, INK, SURE, TICKS, Timeline, clockText, keyName, momentText, percent, printed, surpriseColour, tempoText } from "./timeline.js";
+import { INK, SURE, TICKS, Timeline, clockText, heatColour, heatOf, keyName, momentText, percent, printed, syllableText, tempoText } from "./timeline.js";
 import { Track } from "./track.js";
 
 const RUN_UP = 2; // seconds played before the chosen event, since a surprise needs what led to it
@@ -77,9 +77,10 @@ export class View {
     const hidden = event.t < this.from || event.t > this.from + this.across * 0.9;
     this.moveTo(bring !== undefined || hidden ? event.t - this.across * (bring ?? 0.5) : this.from);
     if (this.playing) this.play();
-    const bits = `${event.surprise.toFixed(1)} bits, uncertainty ${event.entropy.toFixed(1)}`;
-    const expected = oddsOf(event, this.mode, 5);
-    const told = [heading ? make("b", {}, `${heading} · `) : "", dim(`${momentText(event.t)} `), heardAs(event, this.mode), ` ${bits}`];
+    const speech = this.mode === "speech";
+    const measures = speech ? syllableText(event) : `${event.surprise.toFixed(1)} bits, uncertainty ${event.entropy.toFixed(1)}`;
+    const expected = speech ? [] : oddsOf(event, this.mode, 5);
+    const told = [heading ? make("b", {}, `${heading} · `) : "", dim(`${momentText(event.t)} `), heardAs(event, this.mode), ` ${measures}`];
     const remarks = this.#remarks(event).flatMap((remark) => [dim(" · "), remark]);
     this.part(".reading").replaceChildren(...told, ...remarks, ...(expected.length ? [dim(" · expected "), ...expected] : []));
   }
@@ -144,7 +145,7 @@ export class View {
       confidence < SURE && `heard with ${percent(confidence)} confidence`,
       colours && `then ${colours.map((colour) => nameOf(colour, this.mode)).slice(0, 6).join(", ")}`,
       beat && tempoText(beat),
-      rank !== undefined && `rank ${rank.toFixed(2)}`,
+      rank !== undefined && this.mode !== "speech" && `rank ${rank.toFixed(2)}`,
       tension !== undefined && `tension ${tension.toFixed(2)}`,
       echo !== undefined && `as at ${momentText(echo)}${shift ? `, ${Math.abs(shift)} ${shift > 0 ? "up" : "down"}` : ""}`,
       this.track.markerAt(t)?.text,
@@ -157,13 +158,13 @@ export class View {
     const keys = new Map();
     for (const { key } of events) if (key) keys.set(key, (keys.get(key) ?? 0) + 1);
     const [commonest] = [...keys].sort((a, b) => b[1] - a[1])[0] ?? [];
+    const count = (label) => events.filter((event) => event.labels?.[label]).length;
     const figures = {
       length: clockText(this.take.end),
       ...(commonest && { "main key": keyName(commonest) }),
       [EVENT_NAMES[this.mode]]: events.length,
-      phrases: events.filter((event) => event.labels?.boundary).length,
-      "mean surprise": mean("surprise"),
-      "mean uncertainty": mean("entropy"),
+      phrases: this.track.phrases.length || count("boundary"),
+      ...(this.mode === "speech" ? { accents: count("accent") } : { "mean surprise": mean("surprise"), "mean uncertainty": mean("entropy") }),
     };
     for (const [name, value] of Object.entries(figures)) {
       this.part(".figures").append(make("div", {}, make("dt", {}, name), make("dd", {}, value.toLocaleString("en"))));
@@ -175,18 +176,18 @@ export class View {
     const canvas = this.part(".overview");
     const { pen, width, height } = fitted(canvas);
     if (!width) return;
-    const [floor, full] = [height - 26, FULL_SCALE[this.mode] * 1.5];
+    const [floor, full] = [height - 26, this.mode === "speech" ? 1 : 1.5];
     const columns = new Map();
-    for (const { t, surprise } of this.events) {
-      const x = Math.floor((t / this.end) * (width / 3)) * 3;
+    for (const event of this.events) {
+      const x = Math.floor((event.t / this.end) * (width / 3)) * 3;
       if (!columns.has(x)) columns.set(x, []);
-      columns.get(x).push(surprise);
+      columns.get(x).push(heatOf(event, this.mode));
     }
     for (const [x, all] of columns) {
-      const mean = all.reduce((sum, bits) => sum + bits) / all.length;
-      for (const [bits, alpha] of [[all.reduce((a, b) => Math.max(a, b)), 0.4], [mean, 1]]) {
-        const tall = Math.max(1, Math.min(1, bits / full) * floor);
-        Object.assign(pen, { globalAlpha: alpha, fillStyle: surpriseColour(bits, this.mode) });
+      const mean = all.reduce((sum, heat) => sum + heat) / all.length;
+      for (const [heat, alpha] of [[all.reduce((a, b) => Math.max(a, b)), 0.4], [mean, 1]]) {
+        const tall = Math.max(1, Math.min(1, heat / full) * floor);
+        Object.assign(pen, { globalAlpha: alpha, fillStyle: heatColour(heat) });
         pen.fillRect(x, floor - tall, 2, tall);
       }
     }
