@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import math
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,9 +18,11 @@ from typing import Any
 
 from forehear.errors import InputError
 from forehear.io import drawing
+from forehear.io.formats.script import read_script
 from forehear.io.names import shown
 from forehear.io.results.overwriting import protect
 from forehear.io.results.products import REPORT
+from forehear.io.results.retakes import Retakes
 from forehear.io.store.stored import write_atomically
 from forehear.io.takes import is_take
 from forehear.messages import Event, Labels, Mark, Message
@@ -124,6 +127,22 @@ def _sound(result: Result) -> str | None:
     from forehear.offline.report.sound import as_mp3  # its resampler is slow to import
 
     return base64.b64encode(as_mp3(source)).decode()
+
+
+def _retakes(result: Result) -> dict[str, Any] | None:
+    """What the terminal says of the script's lines. Each entry comes with the first line number that it names."""
+    if result.job is None or result.hearing is None or result.mode != "speech":
+        return None
+    settings, verdicts = result.hearing.settings, result.of_kind("line")
+    if verdicts and not settings.speech.script:  # a take brings its own
+        settings = result.hearing.open(result.job)[1]
+    if not settings.speech.script:
+        return None
+    retakes = Retakes(read_script(settings.speech.script))
+    for verdict in verdicts:
+        retakes.add(verdict)
+    counts, *entries = retakes.summary()
+    return {"counts": counts, "lines": [(int(re.findall(r"\d+", entry)[0]), entry) for entry in entries]}
 
 
 def _origin(result: Result) -> str | None:

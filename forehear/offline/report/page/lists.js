@@ -54,7 +54,7 @@ export class Lists {
       return { cells: [momentText(line.t), text], go: () => this.#goTo(line.t) };
     });
     this.view.part(".retakes small").append(take.retakes.counts);
-    this.#rows(".retakes", rows, "None.");
+    this.#rows(".retakes", rows, track.lines.length ? "None." : "");
   }
 
   #transcript() {
