@@ -14,10 +14,13 @@ from tests.support.pages import (
     NOTE_TEXTS,
     PHONE,
     SIDEWAYS,
+    SIGNS,
     TABLET,
+    TEXT,
     await_sound,
     flaws,
     overprinted,
+    reading,
     settle,
     texts,
 )
@@ -377,3 +380,29 @@ def test_it_sounds_only_after_a_click_and_never_into_a_microphone(page, heard):
 
     wait_for(sounded)
     assert set(await_sound(page)) == {43, 55, 59, 62, 65}
+
+
+def test_speech_is_large_text_with_its_accents_tunes_and_verdicts(page, heard):
+    publish(heard, *reading(), status("stopped", mode="speech", t=7.0))
+    expect(page.locator(".transcript p")).to_have_text(TEXT)
+    expect(page.locator(".transcript .main")).to_have_text(["blue", "<b>Not"])
+    expect(page.locator(".transcript .accented")).to_have_text(["said"])
+    expect(page.locator(".legend [data-sign]:visible")).to_have_text(["accent strength", "main accent", "accented"])
+    assert page.locator(".transcript .main").last.bounding_box()["height"] > LAPTOP["height"] / 15
+    canvas = page.locator("canvas")
+    assert canvas.evaluate(FIND, [YELLOW])["left"] > 0.25  # the strongest accent, and not the greatest surprise
+    assert canvas.evaluate(FIND, [MINT]) is None
+    page.locator(".transcript .main").last.click()
+    expect(page.locator(".detail")).to_contain_text("at 0:04.0 ↗ long · accent strength 70%")
+    for size in (PHONE, SIDEWAYS):
+        page.set_viewport_size(size)
+        expect(page.locator(".transcript .again")).to_be_in_viewport(ratio=0.99)
+        assert flaws(page) == []
+
+
+def test_speech_with_no_words_is_signs_and_what_was_missed_is_not_joined_up(page, heard):
+    records = reading(words=False)
+    publish(heard, *records[:6], status("stopped", mode="speech", t=7.0))
+    expect(page.locator(".transcript p")).to_have_text(["· • •"])
+    publish(heard, *(record for record in records[6:] if record.get("seq") != 5))
+    expect(page.locator(".transcript p")).to_have_text([SIGNS[0], "● [1 missed] · ↗…"])

@@ -13,11 +13,13 @@ import soundfile
 
 from forehear import InputError
 from forehear.cli.commands.report import report as report_command
+from forehear.config.settings import Settings
+from forehear.io.records import message_of
 from forehear.io.results import tables
 from forehear.messages import Colour, HeardBeat, Mark, Word
 from forehear.offline.analysis.frames import to_frame
 from forehear.offline.analysis.result import Result, hear
-from forehear.offline.analyze import analyze
+from forehear.offline.analyze import Hearing, Job, analyze
 from forehear.offline.report.sound import as_mp3
 from forehear.offline.report.writing import report
 from forehear.piece import Source
@@ -28,10 +30,13 @@ from tests.support.pages import (
     NOTE_TEXTS,
     PHONE,
     SIDEWAYS,
+    SIGNS,
     TABLET,
+    TEXT,
     await_sound,
     flaws,
     overprinted,
+    reading,
     settle,
     texts,
 )
@@ -367,3 +372,30 @@ def test_a_page_s_recording_keeps_its_times_over_lost_input(rate):
     source = Source("take", "audio", [Audio(0, tone * 0, rate), Audio(4, tone, rate)], 5)
     samples, found = soundfile.read(io.BytesIO(as_mp3(source)))
     assert np.flatnonzero(abs(samples) > 0.2)[[0, -1]] / found == pytest.approx([4, 5], abs=0.1)
+
+
+def test_speech_has_a_transcript_the_lines_to_read_again_and_its_strongest_accents(show, tmp_path):
+    script = tmp_path / "script.txt"
+    script.write_text("I said blue.\nA <b>skipped line.\nNot red or green.\n")
+    hearing = Hearing(Settings().changed({"speech": {"script": script}}))
+    page = show(Result("read", [*map(message_of, reading())], 7, Job(tmp_path / "read.wav", "read"), hearing))
+    expect(page.locator(".transcript p")).to_have_text(TEXT)
+    expect(page.locator(".retakes small")).to_have_text("1 good, 2 to read again")
+    expect(page.locator(".retakes tr")).to_contain_text(["line 2 again (not read): A <b>skipped line.", "line 3 again"])
+    expect(page.locator(".accents tbody td")).to_contain_text(["0:02.0", "99%", "blue"])
+    expect(page.locator(".moments")).to_have_count(0)
+    page.locator(".retakes tr").last.click()
+    expect(page.locator(".reading")).to_contain_text("0:04.0 ↗ long “<b>Not” accent strength 70%")
+    page.locator(".transcript .accented").click()
+    expect(page.locator(".reading")).to_contain_text("“said”")
+    page.set_viewport_size(PHONE)
+    settle(page)
+    assert flaws(page) == []
+    page.get_by_text("All signs").click()
+    expect(page.locator("#signs dt")).to_contain_text(["accent strength", "main accent", "· • ●", "↘ ↗", "✓", "✗"])
+
+
+def test_speech_with_no_words_is_signs(show):
+    page = show(Result("said", [*map(message_of, reading(words=False))], 7))
+    expect(page.locator(".transcript p")).to_have_text(SIGNS)
+    expect(page.locator(".retakes")).to_have_count(0)

@@ -2,6 +2,8 @@
 
 from itertools import combinations
 
+from forehear.messages import Line, Phrase, Word
+from tests.support.records import event, labels
 from tests.support.rig import wait_for
 
 PHONE, SIDEWAYS, TABLET, LAPTOP = (
@@ -87,3 +89,28 @@ def await_sound(page):
     )
     wait_for(lambda: page.evaluate(loud) > 0.001)
     return page.evaluate("pitches")
+
+
+def reading(*, words=True):
+    """The records of two phrases, a syllable a second. With `words`, they are lines 1 and 3 of a script."""
+    strengths = [0.1, 0.6, 0.99, 0.1, 0.7, 0.1, 0.1]
+    said = ["I", "said", "blue", None, "<b>Not", "red?", None]
+    made = [
+        Phrase(stream="piano", t=0, t_known=4, end=4, main=2.5, boundary_type="L%"),
+        Phrase(stream="piano", t=4, t_known=7, end=7, main=4.5, boundary_type="H-"),
+    ]
+    records = []
+    for n, (strength, text) in enumerate(zip(strengths, said, strict=True)):
+        tags = {"accent": strength > 0.5, "accent_strength": strength, "boundary": False, "boundary_strength": 0}
+        records += [event(n, "rise:long", surprise=12 * (n == 0)), labels(n, **tags)]
+        if words and text:
+            made.append(Word(stream="piano", t=n, t_known=n + 1, end=n + 1, text=text, first_seq=n, last_seq=n, **tags))
+    for number, t, end, problems in [(1, 0, 3, []), (3, 4, 6, ['missed "<i>green"', "no final fall"])] * words:
+        verdict = {"number": number, "text": "", "ok": not problems, "problems": problems}
+        made.append(Line(stream="piano", t=t, t_known=end, end=end, **verdict))
+    return records + [{**message.to_dict(), "run": "one"} for message in made]
+
+
+# What a page makes of it.
+SIGNS = ["· • ● · ↘", "● · · ↗…"]
+TEXT = ["I said blue · ↘", "✓ line 1", "<b>Not red? · ↗…", '✗ line 3 again: missed "<i>green"; no final fall']

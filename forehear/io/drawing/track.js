@@ -45,12 +45,6 @@ export class Track {
     return n >= 0 && this.#missedAfter(n) && t > this.#endOf(n, t) ? undefined : this.events[n];
   }
 
-  /** The event with this number, if it is here. */
-  eventOf(seq) {
-    const event = this.events[countWhile(this.events, (other) => other.seq < seq)];
-    return event?.seq === seq ? event : undefined;
-  }
-
   /** `event` as it is at time `t`: its latest colour, or else itself. */
   asAt(event, t) {
     return event.colours?.findLast((colour) => colour.t <= t) ?? event;
@@ -105,13 +99,18 @@ export class Track {
     trim(this.events, this.limit);
   }
 
+  #eventOf({ seq }) {
+    const event = this.events[countWhile(this.events, (other) => other.seq < seq)];
+    return event?.seq === seq ? event : undefined;
+  }
+
   #addLabels(labels) {
-    const event = this.eventOf(labels.seq);
+    const event = this.#eventOf(labels);
     if (event) event.labels = labels;
   }
 
   #addColour(colour) {
-    const event = this.eventOf(colour.seq);
+    const event = this.#eventOf(colour);
     if (!event || colour.t <= event.colours?.at(-1).t) return;
     (event.colours ??= []).push(colour);
     trim(event.colours, MAX_COLOURS);

@@ -1,9 +1,10 @@
 // Speech as text: a row for each phrase with its accents and tune, and one for each verdict on a line of the script.
 
 import { make } from "./legend.js";
+import { heatOf } from "./timeline.js";
 import { countWhile } from "./track.js";
 
-const MOST_PARTS = 200; // words or syllables of one phrase
+const OPEN_SECONDS = 30; // how much is shown of a phrase that is not over
 const TUNES = { L: "↘", H: "↗" };
 const SYLLABLE_SIGNS = { weak: "·", accented: "•", main: "●" };
 
@@ -12,7 +13,13 @@ const middleOf = ({ t, labels, end = labels?.end ?? t }) => (t + end) / 2;
 /** Those `items` whose middles lie between two times. */
 function centredIn(items, from, to) {
   const [first, after] = [from, to].map((t) => countWhile(items, (item) => middleOf(item) < t));
-  return items.slice(Math.max(first, after - MOST_PARTS), after);
+  return items.slice(first, after);
+}
+
+/** The syllable of a word that is likeliest to be accented. */
+function peakOf(track, word) {
+  const [first, after] = [word.first_seq, word.last_seq + 1].map((seq) => countWhile(track.events, (event) => event.seq < seq));
+  return track.events.slice(first, after).sort((a, b) => heatOf(b, "speech") - heatOf(a, "speech"))[0];
 }
 
 // A syllable that no word claims keeps its sign, so that speech which is not in the script still shows.
@@ -25,11 +32,15 @@ function spokenIn(track, from, to, phrase) {
   };
   const syllables = !phrase && track.words.length ? [] : centredIn(track.events, from, to).filter((event) => event.labels && !claimed(event));
   const parts = [
-    ...words.map((word) => ({ ...word, event: track.eventOf(word.first_seq) })),
+    ...words.map((word) => ({ ...word, event: peakOf(track, word) })),
     ...syllables.map((event) => ({ ...event.labels, t: event.t, event })),
   ].sort((a, b) => a.t - b.t);
   const main = phrase && (parts.findLast((part) => part.t <= phrase.main) ?? parts[0]);
-  return parts.map((part) => ({ ...part, stress: part === main ? "main" : part.accent ? "accented" : "weak" }));
+  const holes = track.between(from, to, to).holes.filter(({ end }) => end > from && end <= to);
+  return [
+    ...parts.map((part) => ({ ...part, stress: part === main ? "main" : part.accent ? "accented" : "weak" })),
+    ...holes.map(({ t, end, missed }) => ({ t: Math.max(t, from), end, text: `[${missed} missed]`, stress: "missed" })),
+  ].sort((a, b) => a.t - b.t || a.end - b.end);
 }
 
 /**
@@ -44,6 +55,7 @@ export function transcriptOf(track, to = Infinity, count = Infinity) {
   const rows = [];
   let from = since;
   for (const phrase of [...phrases.slice(first, after), undefined]) {
+    if (!phrase) from = Math.max(from, Math.min(to, track.latest) - OPEN_SECONDS);
     const parts = spokenIn(track, from, phrase?.end ?? to, phrase);
     if (parts.length) rows.push({ t: parts[0].t, order: middleOf(parts[0]), parts, tone: phrase?.boundary_type });
     from = phrase?.end;

@@ -142,7 +142,8 @@ def _retakes(result: Result) -> dict[str, Any] | None:
     for verdict in verdicts:
         retakes.add(verdict)
     counts, *entries = retakes.summary()
-    return {"counts": counts, "lines": [(int(re.findall(r"\d+", entry)[0]), entry) for entry in entries]}
+    lines = [(int(re.findall(r"\d+", entry)[0]), entry) for entry in entries]
+    return {"counts": counts.removeprefix("lines: "), "lines": lines}
 
 
 def _origin(result: Result) -> str | None:

@@ -58,6 +58,7 @@ export class Lists {
   }
 
   #transcript() {
+    if (!this.view.track.phrases.length) return this.view.part(".spoken").remove(); // an old take has none
     const place = this.view.part(".transcript");
     for (const row of transcriptOf(this.view.track)) {
       if (row.parts) place.append(make("button", { onclick: () => this.#goTo(row.t) }, momentText(row.t)));
