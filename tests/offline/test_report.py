@@ -271,7 +271,7 @@ def test_a_word_that_does_not_fit_leaves_a_sign_and_an_accented_one_is_kept(show
     settle(page)
     settle(page)
     written = texts(page.locator(".timeline"), "extraordinarily5")
-    shown = sum(box["text"] in words for box in written)
+    shown = sum(box["text"] in words or box["text"].endswith("…") for box in written)
     assert 0 < shown < 12 and sum(box["text"] == "·" for box in written) == 12 - shown
     assert overprinted(written) == []
 
@@ -399,3 +399,18 @@ def test_speech_with_no_words_is_signs(show):
     page = show(Result("said", [*map(message_of, reading(words=False))], 7))
     expect(page.locator(".transcript p")).to_have_text(SIGNS)
     expect(page.locator(".retakes")).to_have_count(0)
+
+
+def test_a_take_with_words_shares_its_chunks_with_one_that_has_none(show):
+    worded = spoken(list("abcdef"), 0.5)
+    page = show(worded, replace(worded, name="bare", messages=[m for m in worded.messages if m.kind != "word"]))
+    expect(page.locator("#together input")).to_be_checked()
+    assert "0" in [box["text"] for box in texts(page.locator(".timeline").last, "0:01")]
+
+
+def test_the_chosen_event_stays_in_view_when_the_screen_narrows(show):
+    page = show(made(LOOP, LOOP, LOOP, LOOP, "C:maj F:min C:maj", surprises={17: 9}))
+    page.locator(".moments tbody tr").click()
+    settle(page)
+    page.set_viewport_size(PHONE)
+    wait_for(lambda: any(box["text"] == "Fm" and box["left"] < 360 for box in texts(page.locator(".timeline"))))

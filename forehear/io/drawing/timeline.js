@@ -379,7 +379,7 @@ export class Timeline {
 
   #write(label, y, height, colour) {
     if (label.row === -1 || label.x < this.left) return; // what is left of B♭m7 would read as another name
-    this.#text(label.text, label.x + 1, y, colour);
+    this.#within(label.text, label.x + 1, this.width, y, colour); // and so would its start
     this.#labels.push({ ...label, y, height });
   }
 

@@ -5,16 +5,17 @@ const REACH = 64; // changes on each side of a place that vote on where it is in
 const MOST_MATCHES = 2000; // of one run
 
 /** The events that differ from the one before, each with the `move` that led to it. */
-function changesOf(events) {
+function changesOf(events, byWord) {
   const changes = events.filter((event, n) => !event.held && (!("root" in event) || event.symbol !== events[n - 1]?.symbol));
-  return changes.map((event, n) => ({ t: event.t, move: moveOf(event, changes[n - 1] ?? event) }));
+  return changes.map((event, n) => ({ t: event.t, move: moveOf(event, changes[n - 1] ?? event, byWord) }));
 }
 
-function moveOf(event, before) {
+function moveOf(event, before, byWord) {
   if ("root" in event) return `${(event.root - before.root + 12) % 12} ${event.symbol.split(":")[1]}`;
-  return "pitch" in event ? `${event.pitch - before.pitch}` : (event.word ?? event.symbol);
+  return "pitch" in event ? `${event.pitch - before.pitch}` : (byWord && event.word) || event.symbol;
 }
 
+const bothWorded = (...tracks) => tracks.every(({ words }) => words.length);
 const spelt = (changes) => changes.map(({ move }) => move).join();
 
 /**
@@ -22,7 +23,7 @@ const spelt = (changes) => changes.map(({ move }) => move).join();
  * Each shared run votes for an offset, a rare or near one more. Of equals, the one that leads nearest to `hint` wins.
  */
 export function counterpart(track, t, other, hint) {
-  const [ours, theirs] = [track, other].map(({ events }) => changesOf(events));
+  const [ours, theirs] = [track, other].map(({ events }) => changesOf(events, bothWorded(track, other)));
   const places = new Map();
   for (let m = 0; m + RUN <= theirs.length; m++) {
     const run = spelt(theirs.slice(m, m + RUN));
@@ -47,7 +48,7 @@ export function counterpart(track, t, other, hint) {
 
 /** Gives the chunks of `other` the labels that they have in `track`, or else new ones. Returns old label -> new. */
 export function shareLabels(track, other) {
-  const shapeOf = ({ events }, chunk) => spelt(changesOf(events.slice(chunk.first_seq, chunk.last_seq + 1)));
+  const shapeOf = ({ events }, chunk) => spelt(changesOf(events.slice(chunk.first_seq, chunk.last_seq + 1), bothWorded(track, other)));
   const known = new Map(track.chunks.map((chunk) => [shapeOf(track, chunk), chunk.label]).reverse());
   const labels = new Map();
   for (const chunk of other.chunks) labels.set(chunk.label, labels.get(chunk.label) ?? known.get(shapeOf(other, chunk)));

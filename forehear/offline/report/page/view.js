@@ -200,6 +200,7 @@ export class View {
     }
     this.whole = make("canvas", { width: canvas.width, height: canvas.height });
     this.whole.getContext("2d").drawImage(canvas, 0, 0);
+    if (this.showedSelected && !this.shows(this.selected.t)) this.moveTo(this.selected.t - this.across / 2);
     this.panner.refresh();
   }
 
@@ -207,6 +208,7 @@ export class View {
     this.frame = undefined;
     if (!this.whole) return;
     const { from, across, timeline } = this;
+    this.showedSelected = this.shows(this.selected?.t);
     timeline.draw(this.track, { from, to: from + across, now: this.end, cursor: this.cursor, selected: this.selected });
     timeline.pen.fillStyle = DIGEST;
     for (const { t, end } of this.passages) {
