@@ -58,7 +58,7 @@ def test_the_demo_says_what_it_says_on_linux(windows, forehear):
         assert run.wait() == 0, run.err
         assert ended(heard)["events"] == len(event_lines(run)) > 30
     assert "monitor at http://127.0.0.1" in run.err and "Traceback" not in run.err
-    assert "Gb:maj      ██████████" in run.out
+    assert "Gb       bV     ██████████" in run.out
     linux = forehear("demo", "--speed", 20)
     assert linux.wait() == 0 and event_lines(run) == event_lines(linux)
 
@@ -71,7 +71,7 @@ def test_the_classic_console_shows_no_escapes(forehear, tmp_path):
     run = forehear("demo", "--speed", 20, python=(*IN_CONSOLE, "-c", start))
     assert run.wait() == 0, run.err
     screen = (tmp_path / "screen").read_text("utf-8")
-    assert "██████████" in screen and "C:maj" in screen and "\x1b" not in screen and "[0m" not in screen
+    assert "██████████" in screen and "C major" in screen and "\x1b" not in screen and "[0m" not in screen
 
 
 def test_names_beyond_the_code_page_reach_a_file_whole(windows, tmp_path):
