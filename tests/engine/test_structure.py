@@ -141,7 +141,7 @@ def test_syllables_take_their_labels_in_order_and_a_phrase_end_closes_the_chunk(
     first, second, third = syllables([2.0, 2.0, 2.0])
     signals = [first, second, prosody(0.0, 0.2, 0.3), prosody(0.25, 0.4, 0.45, boundary=True), third]
     messages = hear("speech", [*signals, prosody(0.5, 0.7, 0.9)])
-    assert [m.kind for m in messages] == ["event", "event", "labels", "labels", "chunk", "event", "labels", "chunk"]
+    assert " ".join(m.kind for m in messages) == "event event labels labels phrase chunk event labels chunk phrase"
     labels = messages[2]
     assert (labels.seq, labels.t, labels.end, labels.t_known) == (0, 0.0, 0.2, 0.3)
     assert (labels.accent_type, labels.painte, labels.duration_z) == ("H*", {"d": 120.0}, 1.5)
@@ -162,10 +162,10 @@ def held_objects(thing, seen):
 
 @pytest.mark.parametrize("mode", list(NAMES))
 def test_memory_is_bounded(mode):
-    (stage,) = stages(Settings.model_validate({"chunks": {"memory": 20, "longest": 4}}), mode, "s")
-    chain, rng, sizes = Chain([stage]), np.random.default_rng(0), []
+    made = stages(Settings.model_validate({"chunks": {"memory": 20, "longest": 4}}), mode, "s")
+    chain, rng, sizes = Chain(made), np.random.default_rng(0), []
     for seq in range(4 * KEPT):  # what is known of returns fills up over the first `KEPT`
         chain.feed(scored(seq, event_of(mode, seq / 4, int(rng.integers(145))), rng.uniform(0, 9)))
         if seq in (2 * KEPT - 1, 4 * KEPT - 1):
-            sizes.append(held_objects(stage, set()))
+            sizes.append(held_objects(made, set()))
     assert sizes[1] < sizes[0] + 60

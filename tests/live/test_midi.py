@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.rig import AM, C, F, G, analyzed, bare, ended, gaps, play, wait_for
+from tests.support.rig import AM, ROOT, C, F, G, analyzed, bare, ended, gaps, play, wait_for
 
 pytest_plugins = ["tests.support.rig"]
 
@@ -212,3 +212,32 @@ def test_buttons_for_a_daw_and_ports_that_leave_unplayed_do_not_disturb_the_musi
     keys.release([60])
     assert play(unnamed, heard, [67]) == "G4"
     assert [event["symbol"] for event in heard.of("event")] == ["C4", "G4"] and not gaps(heard)
+
+
+# Keeps the GIL while a message arrives, so that a callback is always waiting for it as the port is freed.
+FREEING = """
+import sys, time
+from forehear.io.devices.midi_ports import apis, client, free
+
+sys.setswitchinterval(1)
+for n in range(25):
+    port = client("in", apis("jack")["jack"], "leaving")
+    port.set_callback(lambda event, _: None)
+    port.open_port(port.get_ports().index("keys:out"))
+    time.sleep(0.02)
+    until = time.perf_counter() + 0.012
+    while time.perf_counter() < until:
+        pass
+    free(port)
+    pairs = [(n, m) for m in range(5000)]
+"""
+
+
+def test_an_input_can_be_freed_while_messages_pour_in(keyboard):
+    keys = keyboard()
+    with subprocess.Popen([sys.executable, "-c", FREEING], cwd=ROOT) as freeing:
+        try:
+            wait_for(lambda: keys.send(0xB0, 1, 1) or freeing.poll() is not None)
+        finally:
+            freeing.kill()
+    assert freeing.returncode == 0

@@ -1,5 +1,6 @@
 """Finding and opening MIDI ports through python-rtmidi."""
 
+import gc
 import secrets
 import sys
 import time
@@ -83,8 +84,11 @@ def free(port: Any) -> None:
         return
     if hasattr(port, "cancel_callback") and port.is_port_open():
         # Closing waits for rtmidi's thread and keeps the GIL, so a callback that has begun must finish first.
+        # It reads the function from a tuple that cancelling would free under it, so that is held meanwhile.
+        held = gc.get_referents(port)
         port.cancel_callback()
         time.sleep(0.005)
+        del held
     with hushed():
         try:
             port.close_port()
