@@ -16,6 +16,7 @@ layer's name and a lag in frames. The first layer is the input, one row wide.
 An input of one row serves for every row. `scripts/train/graph.py` builds, trains and saves such layers.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -184,3 +185,8 @@ class Network:
     def warm(self) -> None:
         """Compile or load the kernel, leaving the state as it is."""
         self.run(np.zeros((0, self.model.inputs)))
+
+
+def logistic(odds: float) -> float:
+    """The probability for these log odds, however great."""
+    return 0.5 + 0.5 * math.tanh(odds / 2)

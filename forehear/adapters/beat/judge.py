@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forehear.adapters.beat.reading import Reading
-from forehear.nn.network import Model, Network
+from forehear.nn.network import Model, Network, logistic
 
 FEATURES = 33
 STRETCH = 0.3  # the most by which a forecast differs from the tempo, as a share
@@ -49,7 +49,7 @@ class Judge:
             *(chances[0], chances[1], chances[2], chances[3], chances[4], chances[6], quicker),
         )
         right, overdue, longer = self._network.run(self._frame)[0].tolist()
-        return Verdict(_chance(right), _chance(overdue), period * (1 + STRETCH * _soft(longer)))
+        return Verdict(logistic(right), logistic(overdue), period * (1 + STRETCH * _soft(longer)))
 
     def announced(self, t: float, foretold: float, onset: float, sure: float) -> None:
         """Record a beat at `t`, which foretold the next."""
@@ -74,7 +74,3 @@ def _ratio(interval: float, period: float) -> float:
 
 def _odds(chance: float) -> float:
     return math.log((chance + 1e-3) / (1.002 - chance))
-
-
-def _chance(odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(odds / 2)

@@ -22,6 +22,11 @@ class Place(NamedTuple):
     length: int
 
 
+def ticks_a_beat(signature: Signature | None) -> int:
+    """A beat is a quarter note, unless a stated metre says otherwise."""
+    return Clock.length(signature) // signature.pulses if signature else QUARTER
+
+
 class Clock:
     """Follows MIDI clock. The place in the bar is known only with a metre, and a start, song position or downbeat."""
 

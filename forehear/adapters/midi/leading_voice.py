@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from forehear.jit import Floats
-from forehear.nn.network import Model, Network
+from forehear.nn.network import Model, Network, logistic
 from forehear.signals import Control, Doubt, KeyDown, KeyUp, Note, Release
 from forehear.stage import INSTANT, Items, Stage
 
@@ -98,7 +98,7 @@ class LeadingVoice(Stage):
 
     def leads(self, top: KeyDown, features: Floats) -> float:
         """The chance that the top note of an onset is the melody's. Training overrides this to collect examples."""
-        return 0.5 + 0.5 * math.tanh(self._network.run(features[None]).item() / 2)
+        return logistic(self._network.run(features[None]).item())
 
     def warm(self) -> None:
         self._network.warm()

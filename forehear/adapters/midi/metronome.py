@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from forehear.adapters.midi.clock import LOST, QUARTER, Clock
+from forehear.adapters.midi.clock import LOST, QUARTER, Clock, ticks_a_beat
 from forehear.signals import Beat
 from forehear.stage import INSTANT
 
@@ -33,7 +33,7 @@ class Metronome:
             return None
         signature = self._clock.signature
         beats = signature.pulses if signature else None
-        ticks = self._clock.length(signature) // signature.pulses if signature else QUARTER
+        ticks = ticks_a_beat(signature)
         if position % ticks == 0:
             self._owed = t, position
         if self._owed is None or t - times[0] < INSTANT:

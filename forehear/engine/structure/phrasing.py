@@ -7,7 +7,7 @@ import numpy as np
 
 from forehear.engine.scored import Scored
 from forehear.engine.structure.features import ChordFeatures, NoteFeatures
-from forehear.nn.network import Model, Network
+from forehear.nn.network import Model, Network, logistic
 from forehear.symbols import Mode
 
 BOUNDARY, ACCENT, CHUNK, CENTRES = range(4)  # the network's outputs; the last is the first of twelve
@@ -63,7 +63,7 @@ class Phrasing:
         boundary, accent, surprise, ahead = self.evidence(scored, end, after)
         velocity = getattr(scored.event, "velocity", None)
         accent, downbeat = _blend(self._accent_blend, accent, surprise, ahead), getattr(scored.event, "downbeat", 0.0)
-        accent = _logistic(accent * (1 - YIELD * abs(downbeat)) + downbeat)
+        accent = logistic(accent * (1 - YIELD * abs(downbeat)) + downbeat)
         if velocity:
             accent = self._touch.stress(accent, velocity)
         if after is None:
@@ -72,11 +72,11 @@ class Phrasing:
             odds = _blend(self._boundary_blend, boundary, surprise, ahead)
             if velocity and (next_velocity := getattr(after.event, "velocity", None)):
                 odds += TAPER * max(-0.7, min(math.log(next_velocity / velocity), 0.7))
-            boundary = _logistic(odds)
+            boundary = logistic(odds)
         if not self._chords:
             return Reading(accent, boundary, boundary, None)
         centre = (self._cues.reference + int(self._odds[CENTRES:].argmax())) % 12
-        return Reading(accent, boundary, _logistic(self._odds.item(CHUNK)), centre)
+        return Reading(accent, boundary, logistic(self._odds.item(CHUNK)), centre)
 
     def warm(self) -> None:
         """Compile or load the kernels, leaving the state as it is."""
@@ -104,7 +104,3 @@ class _Touch:
 
 def _blend(weights: list[float], odds: float, surprise: float, ahead: float) -> float:
     return weights[0] * odds + weights[1] * surprise + weights[2] * ahead + weights[3]
-
-
-def _logistic(odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(odds / 2)

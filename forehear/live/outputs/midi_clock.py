@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from forehear.adapters.midi.clock import ticks_a_beat
 from forehear.config.playing import Signature
 from forehear.music.midi import CLOCK, CONTINUE, SONG_POSITION, START, STOP, TICKS_A_QUARTER
 
@@ -27,12 +28,12 @@ class BeatClock:
     """
 
     def __init__(self, signature: Signature | None = None) -> None:
-        self._ticks, self._playing = _ticks_a_beat(signature), False
+        self._ticks, self._playing = ticks_a_beat(signature), False
         self.stop()
 
     def restate(self, signature: Signature | None) -> list[bytes]:
         """Take the metre of the beats to come. If they are of another note value it stops, to count afresh."""
-        before, self._ticks = self._ticks, _ticks_a_beat(signature)
+        before, self._ticks = self._ticks, ticks_a_beat(signature)
         return [] if self._ticks == before else self.stop()
 
     def stop(self) -> list[bytes]:
@@ -103,8 +104,3 @@ class BeatClock:
             return []
         position = min((self._count - self._origin) // TICKS_A_POSITION, POSITIONS - 1)
         return [bytes([STOP]), bytes([SONG_POSITION, position & 127, position >> 7]), bytes([CONTINUE])]
-
-
-def _ticks_a_beat(signature: Signature | None) -> int:
-    """A beat is a quarter note, unless a stated metre says otherwise."""
-    return 4 * TICKS_A_QUARTER * signature.beats // signature.unit // signature.pulses if signature else TICKS_A_QUARTER
