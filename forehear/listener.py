@@ -143,10 +143,11 @@ class Listener:
         if not self.now <= (time := signal.t_known) < math.inf:
             signal, time = self.admit(signal), self.now
         self.now = time
-        messages = _messages(self._chain.feed(signal))
+        items = self._chain.feed(signal)
         if isinstance(signal, Audio):
-            messages += self.advance(signal.end)
-        return messages
+            self.now = max(time, signal.end)
+            items += self._chain.advance(self.now)
+        return _messages(items) if items else items
 
     def advance(self, time: float) -> list[Message]:
         """Say that nothing more came in before `time`."""
@@ -162,4 +163,4 @@ class Listener:
 
 def _messages(items: list[Any]) -> list[Message]:
     """Signals that no stage took for its own end here."""
-    return [item for item in items if isinstance(item, Message)] if items else items
+    return [item for item in items if isinstance(item, Message)]

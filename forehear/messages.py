@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 VERSION = 1
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Message:
     """What every record has: its stream, when the thing happened (`t`) and when that was known (`t_known`)."""
 
@@ -28,7 +28,7 @@ class Message:
         return record
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Event(Message):
     """A chord, note or syllable, and how expected it was."""
 
@@ -65,7 +65,7 @@ class Event(Message):
     cents: int | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Guess(Message):
     """The likeliest chord, told at once while its event must wait. The next guess or event replaces it."""
 
@@ -77,7 +77,7 @@ class Guess(Message):
     level: float
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Colour(Message):
     """A new name for the chord of the event `seq`, as from C to Cmaj7 or C/E."""
 
@@ -90,7 +90,7 @@ class Colour(Message):
     tension: float
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class HeardBeat(Message):
     """A beat, of the playing or of a MIDI clock. It foretells the time of the next, and the chord that will sound."""
 
@@ -103,7 +103,7 @@ class HeardBeat(Message):
     next_symbol: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Continuation(Message):
     """What might be played next and when, in answer to the control `imagine`."""
 
@@ -112,7 +112,7 @@ class Continuation(Message):
     times: list[float]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Labels(Message):
     """What could only be said of an event once more had been heard."""
 
@@ -132,7 +132,7 @@ class Labels(Message):
     main_strength: float | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Chunk(Message):
     """A run of events heard as one unit."""
 
@@ -144,7 +144,7 @@ class Chunk(Message):
     label: int
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Word(Message):
     """The labels of a word's syllables, where an alignment or a script gives the words."""
 
@@ -161,7 +161,7 @@ class Word(Message):
     boundary_type: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Phrase(Message):
     """A stretch of speech up to a boundary. `main` is the middle of the syllable with its main accent."""
 
@@ -172,7 +172,7 @@ class Phrase(Message):
     text: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Line(Message):
     """The verdict on one reading of a script's line."""
 
@@ -184,7 +184,7 @@ class Line(Message):
     problems: list[str]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class HeardNote(Message):
     """A note found in polyphonic audio."""
 
@@ -193,7 +193,7 @@ class HeardNote(Message):
     velocity: int
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)
 class Mark(Message):
     """A moment that is no event: a silence, a new piece, lost input or a user's marker with its `text`."""
 

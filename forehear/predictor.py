@@ -9,8 +9,8 @@ from forehear.adapters.key.finder import KeyFinder
 from forehear.config.preset import Preset, load_preset, stated_mode
 from forehear.config.settings import PredictorSettings, Settings
 from forehear.engine.imagining import Continuation, imagine
-from forehear.engine.memory import Memory
-from forehear.engine.online import KeyHearer, OnlinePredictor
+from forehear.engine.memory import KeyHearer, Memory
+from forehear.engine.online import OnlinePredictor
 from forehear.engine.scored import Prediction
 from forehear.engine.style import Style
 from forehear.engine.timing import UNTIMED, Timing

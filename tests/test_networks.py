@@ -66,3 +66,5 @@ def test_block_size_changes_nothing_and_reset_equals_new(name):
     whole = network.run(frames)
     network.reset()
     assert (np.vstack([network.run(block) for block in np.split(frames, [1, 1, 2, 9])]) == whole).all()
+    network.reset()
+    assert (np.array([network.step(frame).copy() for frame in frames]) == whole).all()

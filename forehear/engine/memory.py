@@ -1,11 +1,13 @@
 """What the long-term memory has learned live, in the form in which it is kept between runs."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehear.errors import InputError
+from forehear.signals import Key
 from forehear.symbols import Mode
 
 COLUMNS = (
@@ -22,6 +24,13 @@ COLUMNS = (
     "weight",
 )
 PIECE_START, SYMBOL, ONSET, POSITION, BAR_LENGTH, TONIC, MINOR, DURATION, IOI, PHRASE, WEIGHT = range(len(COLUMNS))
+
+
+class KeyHearer(Protocol):
+    """Finds the key of symbols, one at a time."""
+
+    def reset(self) -> None: ...
+    def hear(self, symbol: int, is_note: bool, t: float) -> Key: ...
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,19 @@ class Memory:
             return self
         events = self.events[forgotten:].copy()
         events[0, PIECE_START] = 1
+        return Memory(self.mode, events)
+
+    def with_keys(self, keys: KeyHearer) -> "Memory":
+        """Version 1, which alone has no weights, kept no heard keys. Each event gets the one heard before it."""
+        events, key = self.events.copy(), None
+        for event in events:
+            if event[PIECE_START]:
+                keys.reset()
+                key = None
+            if event[TONIC] < 0 and event[WEIGHT] < 0:
+                event[TONIC], event[MINOR] = key or (-1, -1)
+                key = keys.hear(int(event[SYMBOL]), self.mode == "melody", float(event[ONSET]))
+        keys.reset()
         return Memory(self.mode, events)
 
 

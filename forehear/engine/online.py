@@ -2,14 +2,13 @@
 
 import math
 from copy import copy, deepcopy
-from typing import Protocol
 
 import numpy as np
 
 from forehear.engine import memory
-from forehear.engine.idyom.combine import BOTH, LTM
+from forehear.engine.idyom.combine import BOTH, LTM, STM
 from forehear.engine.intervals import Intervals
-from forehear.engine.memory import COLUMNS, Memory, check_events
+from forehear.engine.memory import COLUMNS, KeyHearer, Memory, check_events
 from forehear.engine.mixer.lag_memory import WINDOW
 from forehear.engine.rank import Rank
 from forehear.engine.scored import Prediction
@@ -47,13 +46,6 @@ def _summarise(logs: Floats, best: Ints, odds: Floats) -> float:
     for place in range(len(odds)):
         odds[place] = 2.0 ** odds[place]
     return max(entropy, 0.0)
-
-
-class KeyHearer(Protocol):
-    """Finds the key of symbols, one at a time."""
-
-    def reset(self) -> None: ...
-    def hear(self, symbol: int, is_note: bool, t: float) -> Key: ...
 
 
 class _Track:
@@ -109,7 +101,7 @@ class OnlinePredictor:
         self._heard_key: Key | None = None
         self._remembered = 0  # of the logged events
         self._last = self._ahead = UNTIMED
-        self._expected: tuple[float, ...] | None = None  # what `_logs` and `_entropy` were worked out for
+        self._expected: tuple[float, ...] | None = None  # what `_logs`, `_entropy` and `_likeliest` are for
 
     def new_piece(self) -> None:
         """Clear the short-term memory."""
@@ -159,7 +151,7 @@ class OnlinePredictor:
         """Score an event, then learn it with this `weight`. `key` is the one heard in the playing, up to its end."""
         timing = self._in_heard_key(timing)
         self._expect(timing)
-        entropy, expected = self._entropy, self._likeliest()
+        entropy, expected = self._entropy, list(self._likeliest)
         stm, ltm, surprise = self._surprises(symbol, doubt)
         before, timing_surprise = self._last, self._hear(symbol, timing, weight, scoring=True)
         interval_surprise = self._intervals.step(symbol, timing.onset)
@@ -174,7 +166,7 @@ class OnlinePredictor:
             stm_surprise=stm,
             ltm_surprise=ltm,
             level=level,
-            next=self._likeliest(),
+            next=list(self._likeliest),
             next_entropy=self._entropy,
             rank=self._rank.step(surprise, level),
             expected=expected,
@@ -201,18 +193,15 @@ class OnlinePredictor:
             return [abs(bits) for bits in self._logs[:, symbol].tolist()]
         symbols, weights, trust, power = doubt
         stm = ltm = both = 0.0
+        bits = self._logs.item
         for symbol, weight in zip(symbols, weights, strict=True):  # so few that numpy would be slower
-            short, long, mixed = self._logs[:, symbol].tolist()
-            stm += weight * 2 ** (power * short)
-            ltm += weight * 2 ** (power * long)
-            both += weight * 2 ** (power * mixed)
+            stm += weight * math.exp2(power * bits(STM, symbol))
+            ltm += weight * math.exp2(power * bits(LTM, symbol))
+            both += weight * math.exp2(power * bits(BOTH, symbol))
         return [max(0.0, -math.log2(mean) * trust / power) for mean in (stm, ltm, both)]
 
     def _level(self, surprise: float) -> float:
         return 1 - 2 ** (-surprise / (HALF_LEVEL * min(self.style.usual_surprise, MOST_USUAL)))
-
-    def _likeliest(self) -> list[tuple[str, float]]:
-        return [(self._names[n], p) for n, p in zip(self._best.tolist(), self._odds.tolist(), strict=True)]
 
     def _in_heard_key(self, timing: Timing) -> Timing:
         if self._heard_key is None or self.style.own_key:
@@ -234,22 +223,17 @@ class OnlinePredictor:
             check_events(past.events, len(self._names))
         except InputError as error:
             raise UnusableMemory(f"this memory is damaged: {error}") from None
+        past = past.latest(len(self._log) // 2)
+        if keys and not self.style.own_key:
+            past = past.with_keys(keys)
         logged, learning, self.learning = self._logged, self.learning, True
-        for opening, symbol, *columns, weight in past.latest(len(self._log) // 2).events.tolist():
+        for opening, symbol, *columns, weight in past.events.tolist():
             if opening:
                 self.new_piece()
-            if opening and keys:
-                keys.reset()
-            timing = Timing(*columns)
-            if keys and timing.tonic < 0 and weight < 0:  # only version 1 has no weights
-                timing = self._in_heard_key(timing)
-                self._heard_key = keys.hear(int(symbol), self.mode == "melody", timing.onset)
-            self._track.place(timing)
+            self._track.place(timing := Timing(*columns))
             self._hear(int(symbol), timing, abs(weight), scoring=False)
         self.learning, self._remembered = learning, self._remembered + self._logged - logged
         self.new_piece()
-        if keys:
-            keys.reset()
 
     def _expect(self, timing: Timing) -> None:
         wanted = timing if self._reads_onsets else (-1.0, *timing[1:])
@@ -257,6 +241,8 @@ class OnlinePredictor:
             self._track.place(wanted)
             self._logs, self._expected = self._track.expect(), wanted
             self._entropy = _summarise(self._logs, self._best, self._odds)
+            names = map(self._names.__getitem__, self._best.tolist())
+            self._likeliest = tuple(zip(names, self._odds.tolist(), strict=True))
 
     def _hear(self, symbol: int, timing: Timing, weight: float, scoring: bool) -> float | None:
         """Learn the event that the track has been placed for. Gives the surprise of its timing, if that has any."""

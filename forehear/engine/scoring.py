@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from forehear.config.settings import PredictorSettings
-from forehear.engine.memory import Memory
-from forehear.engine.online import KeyHearer, OnlinePredictor
+from forehear.engine.memory import KeyHearer, Memory
+from forehear.engine.online import OnlinePredictor
 from forehear.engine.scored import Guessed, Scored
 from forehear.engine.style import Style
 from forehear.engine.timing import Timing

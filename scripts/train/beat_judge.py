@@ -55,7 +55,7 @@ class Watched(judge.Judge):
             nearest, following = ahead[abs(ahead).argmin()], ahead[abs(ahead - reading.period).argmin()]
             goes_on = abs(following - reading.period) <= max(GOES_ON * reading.period, WITHIN)
             answers = timed and goes_on and abs(nearest) <= WITHIN, timed and WITHIN < nearest < 0.4 * reading.period
-            self._rows.append((*self._frame[0], *answers, following if timed else 99, reading.period))
+            self._rows.append((*self._frame, *answers, following if timed else 99, reading.period))
         return verdict
 
 

@@ -53,7 +53,7 @@ class Watched(NextChord):
     def odds(self, frame, beat, present):
         reach = (beat.next_t - beat.t) / 3
         triad = next((triad for t, triad in self._changes if abs(t - beat.next_t) < reach), present)
-        self.frames.append(frame[0].astype(np.float16))
+        self.frames.append(frame.astype(np.float16))
         self.answers.append(row_of(triad, present))
         return super().odds(frame, beat, present)
 

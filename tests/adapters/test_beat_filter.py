@@ -85,7 +85,7 @@ def test_training_sees_the_features_that_the_tracker_does():
     for time, signal in zip([signal.t for signal in signals[1:]] + [1e3], signals, strict=True):
         chain.feed(signal)
         chain.advance(time)
-        seen[tracker._belief.onsets] = tracker._belief._frame[0].copy()
+        seen[tracker._belief.onsets] = tracker._belief._frame.copy()
     rows = beat_examples.heard(piece.events())[1]
     rows[:, features.STATED : features.TABLE] = 0
     assert len(rows) == max(seen) > 200

@@ -30,7 +30,7 @@ class Belief:
     def __init__(self, model: Model, *, transcribed: bool) -> None:
         self._network, self._grid, self._transcribed = Network(model), _grid(*model.facts["grid"]), transcribed
         self._scratch, self._spare = bar.scratch(self._grid), bar.zeros(3, 256)
-        self._frame, self._other = np.zeros((1, features.FEATURES), np.float32), bar.blank(self._grid)
+        self._frame, self._other = np.zeros(features.FEATURES, np.float32), bar.blank(self._grid)
         self._chances, self._lately, self._worths = np.zeros(SUM), bar.zeros(TEMPI), worths(KINSHIP)
         self._hurried = np.unique(self._grid.rows["band"][self._grid.rows["period"] < HURRIED]) * VERDICTS + bar.LEVEL
         self._beats: int | None = None
@@ -46,7 +46,7 @@ class Belief:
 
     def state_metre(self, beats: int | None, *, compound: bool) -> None:
         """Tell the network and the filter how many beats a bar has, or with None that it is unknown."""
-        self._frame[0, features.STATED : features.TABLE] = features.stated(beats, compound, self._transcribed)
+        self._frame[features.STATED : features.TABLE] = features.stated(beats, compound, self._transcribed)
         self._beats = beats
         self.hold(self._held)
 
@@ -65,8 +65,8 @@ class Belief:
 
     def hear(self, events: list[float]) -> None:
         """Take the events up to the end of an onset, three numbers to each."""
-        t = features.describe(*self._memory, np.array(events).reshape(-1, 3), self._frame[0])
-        verdicts = self._network.run(self._frame)[0]
+        t = features.describe(*self._memory, np.array(events).reshape(-1, 3), self._frame)
+        verdicts = self._network.step(self._frame)
         if self._bias is not None:
             verdicts += self._bias
         self._sparse = self._sparse + 1 if t - self.t > SPARSE else 0

@@ -25,7 +25,7 @@ class Judge:
 
     def __init__(self, model: Model, *, transcribed: bool) -> None:
         self._network, self._transcribed = Network(model), transcribed
-        self._frame = np.zeros((1, FEATURES), np.float32)
+        self._frame = np.zeros(FEATURES, np.float32)
         self.forget()
 
     def forget(self) -> None:
@@ -40,7 +40,7 @@ class Judge:
         """Of a beat at `t`, which the filter puts at `expected`. `onset` is the time of the latest of `onsets`."""
         period, phase, level, sure, quicker, spread, steady, in_two, compound = reading
         last, before, earlier = self._intervals
-        self._frame[0] = (
+        self._frame[:] = (
             *(sure, level, _odds(sure) / 4, _odds(sure / level) / 4, 30 * spread, steady, in_two, compound),
             *(math.log(2 * period), _soft(20 * (t - expected)), _soft(20 * (t - onset)), _soft(20 * abs(t - onset))),
             *(_soft((t - onset) / period), _soft(10 * phase), _soft(10 * (t - self._foretold)), _soft(onsets / 20)),
@@ -48,7 +48,7 @@ class Judge:
             *(self._miss, self._long_miss, self._sure, self._struck, self._transcribed, max(chances)),
             *(chances[0], chances[1], chances[2], chances[3], chances[4], chances[6], quicker),
         )
-        right, overdue, longer = self._network.run(self._frame)[0].tolist()
+        right, overdue, longer = self._network.step(self._frame).tolist()
         return Verdict(logistic(right), logistic(overdue), period * (1 + STRETCH * _soft(longer)))
 
     def announced(self, t: float, foretold: float, onset: float, sure: float) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from forehear.jit import Floats
+from forehear.jit import Floats, Ints, lean_kernel
 from forehear.signals import Doubt
 
 # Chosen on real playing that training kept back; see `scripts/measure/trust.py`.
@@ -15,18 +15,31 @@ CAUTION = 0.35  # the power of its confidence by which a surprise is lessened
 LATE = 0.5  # what is taken off the surprise of a chord that had begun before it was noticed
 
 
+@lean_kernel
+def _rivals(scores: Floats, chord: int, last: int, symbols: Ints, weights: Floats) -> tuple[int, float, float]:
+    """The likely chords other than `last`, weighed. Gives their number, the chance of `chord`, and that of a change."""
+    count, total, others = 0, 0.0, 0.0
+    for symbol in range(len(scores)):
+        odds = scores[symbol] - scores[chord]
+        if odds > UNLIKELY:
+            chance = math.exp(odds / TEMPERATURE)
+            total += chance
+            if symbol != last:
+                symbols[count], weights[count] = symbol, chance
+                count, others = count + 1, others + chance
+    for n in range(count):
+        weights[n] /= others
+    return count, 1 / total, others / total
+
+
 def doubt_of(scores: Floats, chord: int, last: int | None, late: float) -> tuple[float, Doubt]:
     """The confidence in `chord`, and its doubt.
 
     `scores` are log probabilities, `last` is the chord before, and `late` the chance that `chord` had begun earlier.
     """
-    likely = (scores > scores[chord] + UNLIKELY).nonzero()[0]
-    chances = np.exp((scores[likely] - scores[chord]) / TEMPERATURE).tolist()
-    total = sum(chances)
-    weights = {symbol: chance / total for symbol, chance in zip(likely.tolist(), chances, strict=True)}
-    confidence = weights[chord]
+    symbols, weights = np.empty(len(scores), np.int64), np.empty(len(scores))
+    count, confidence, changed = _rivals(scores, chord, -1 if last is None else last, symbols, weights)
     if chord == last:
         return confidence, Doubt((chord,), (1.0,), trust=0.0)
-    changed, late = (1.0, 0.0) if last is None else (1 - weights.pop(last, 0.0), late)
-    trust = changed * confidence**CAUTION * (1 - LATE * late)
-    return confidence, Doubt(tuple(weights), tuple(weight / changed for weight in weights.values()), trust, POWER)
+    trust = changed * confidence**CAUTION * (1 if last is None else 1 - LATE * late)
+    return confidence, Doubt(tuple(symbols[:count].tolist()), tuple(weights[:count].tolist()), trust, POWER)

@@ -17,6 +17,8 @@ from forehear.symbols import NO_CHORD
 
 # In nats. A new chord must be this much likelier than the old one, which keeps near ties from flickering.
 CHANGE_COST = 1.0
+# Nats for each bit by which the piece makes a chord likelier. It settles near ties; any more repeats old mishearings.
+PREJUDICE, MOST_BITS = 0.15, 4.0
 LABELLER_VERSION = 2  # of the file; it goes up with each released network
 LOG_SCALE = 10  # brings log probabilities to the size of the other features
 
@@ -33,7 +35,7 @@ def _add_prior(rows: Floats, prior: Floats, current: int) -> None:
         before, after, staying = f32(0), f32(0), rows[row, current]
         for label in range(LABELS):
             before += exp2(LOG2_E * rows[row, label]) * f32(label != current)
-            rows[row, label] += prior[label]
+            rows[row, label] += f32(PREJUDICE) * min(max(prior[label], f32(-MOST_BITS)), f32(MOST_BITS))
             after += exp2(LOG2_E * rows[row, label]) * f32(label != current)
         for label in range(LABELS):
             rows[row, label] += log2(before / after) / LOG2_E
@@ -61,7 +63,7 @@ class Labeller:
     def weigh(self, latest: Sequence[Step], current: int | None, prior: Floats | None = None) -> tuple[Ints, Floats]:
         """The best chords for the latest steps after the chord `current`, and the log probabilities of all chords.
 
-        `prior` is added to the network's scores, and not to a user's, whose labeller is to name as it was taught.
+        `prior`, in bits, sways the network's scores, and not a user's, whose labeller is to name as it was taught.
         """
         scores, changes = self.network.look_back(len(latest)), _CHANGES
         rows = scores[1:]

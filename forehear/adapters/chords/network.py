@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from forehear.adapters.midi.strikes import Step
-from forehear.jit import Floats, f32, lean_kernel
+from forehear.jit import Floats, f32, fixed, lean_kernel
 from forehear.nn.fastmath import exp2
 from forehear.nn.network import Model, Network
 from forehear.symbols import NO_CHORD
@@ -23,6 +23,7 @@ KEPT = 64  # steps; they come at least 35 ms apart, and no decision may take ove
 ONE, LOG2_E = f32(1), f32(math.log2(math.e))
 
 
+@fixed
 @lean_kernel
 def _probabilities(scores: Floats, said: Floats) -> None:
     """Each root scores its twelve types, and has a twelfth of the say on whether there is no chord."""
@@ -47,6 +48,7 @@ def _probabilities(scores: Floats, said: Floats) -> None:
             out[label] /= total
 
 
+@fixed
 @lean_kernel
 def _look_back(said: Floats, latest: int, count: int, out: Floats) -> None:
     for label in range(LABELS):
@@ -64,8 +66,7 @@ def _look_back(said: Floats, latest: int, count: int, out: Floats) -> None:
 
 def inputs_of(step: Step) -> Floats:
     """The salience comes last, as only the network for sound reads it."""
-    notes = step.classes.ravel(), step.general
-    return np.concatenate(notes if step.salience is None else (*notes, step.salience.ravel()))
+    return step.features if step.salience is None else np.concatenate((step.features, step.salience.ravel()))
 
 
 class ChordNetwork:
@@ -83,9 +84,9 @@ class ChordNetwork:
         if step.fresh:
             self._network.reset()
         self._latest += 1
-        scores = self._network.run(inputs_of(step)[None, : self._network.model.inputs])
-        _probabilities(scores[0], self._said[self._latest % KEPT])
-        self.keys = scores[0, 12 * 13 * HEADS :]
+        scores = self._network.step(inputs_of(step)[: self._network.model.inputs])
+        _probabilities(scores, self._said[self._latest % KEPT])
+        self.keys = scores[12 * 13 * HEADS :]
 
     def stayed(self, back: int, chord: int) -> float:
         """If `chord` sounded `back` steps before the latest, the chance that it did at the step before that too."""

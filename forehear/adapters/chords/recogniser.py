@@ -21,8 +21,6 @@ from forehear.symbols import NO_CHORD, TYPES, chord_parts
 
 SURE = math.log(0.9)
 SECOND_THOUGHT = 0.6  # nats by which a guess must be likelier than what was last told
-# Nats for each bit by which the piece makes a chord likelier. It settles near ties; any more repeats old mishearings.
-PREJUDICE, MOST_BITS = 0.15, 4.0
 LONGEST_REST = 1.5  # seconds of silence that a chord outlasts, so that detached repeats are one event
 
 
@@ -34,16 +32,19 @@ class Recogniser(Stage):
         self._decide_within, self._longest_rest = decide_within, longest_rest
         self._pending: list[Step] = []  # the first is a strike
         self._rests: list[float] = []  # for each pending step, when the silence before it began, if there was one
-        self._current: int | None = None
         self._latest = 0.0  # the time of the last thing said
         self._quiet_since = self._rest = math.inf
         self._keys = KeyTracker()
-        self._chord: Chord | None = None  # the last one decided, under its latest name
-        self._told: int | None = None  # that, or a guess since
         self._prior: Floats | None = None
+        self._hold(None)
+
+    def _hold(self, chord: Chord | None) -> None:
+        self._chord = chord  # the last one decided, under its latest name
+        self._current = chord.symbol if chord else None
+        self._told = self._current  # or a guess since
 
     def anticipate(self, bits: Floats) -> None:
-        self._prior = PREJUDICE * np.minimum(np.maximum(bits, -MOST_BITS), MOST_BITS)
+        self._prior = bits
 
     def feed(self, item: Any) -> Items:
         out: list[Any] = [item]
@@ -64,7 +65,7 @@ class Recogniser(Stage):
             self._quiet_since = math.inf if item.on else item.t
         elif type(item) is Chord:
             out = [*self._decide(item.t_known, math.inf), item]
-            self._current = self._told = self._chord = None
+            self._hold(None)
             self._latest = max(self._latest, item.t)
         elif type(item) is Control and item.action in ("gap", "piece"):
             out = [*self.close(item.t), item]
@@ -90,6 +91,7 @@ class Recogniser(Stage):
     def warm(self) -> None:
         self._labeller.warm()
         self._keys.warm()
+        doubt_of(np.zeros(1, np.float32), 0, None, 0.0)
 
     def _watch(self, now: float) -> None:
         if self._pending:
@@ -155,8 +157,8 @@ class Recogniser(Stage):
     def _announce(self, chord: Chord) -> Chord:
         assert chord.pitches
         chord.colour_surprise = self._colour.step(chord.symbol, chord.pitches, chord.pitches[0])
-        self._chord, self._latest, self._prior = chord, chord.t, None
-        self._current = self._told = chord.symbol
+        self._latest, self._prior = chord.t, None
+        self._hold(chord)
         return chord
 
     def _guess(self, step: Step, symbol: int, scores: Floats, undecided: bool, now: float) -> list[Proposal]:
@@ -199,7 +201,7 @@ class Recogniser(Stage):
     def _release(self, t: float, now: float) -> list[Release]:
         if self._current is None:
             return []
-        self._current = self._told = self._chord = None
+        self._hold(None)
         self._latest = max(self._latest, t)
         return [Release(self._latest, now)]
 

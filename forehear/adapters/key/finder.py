@@ -81,7 +81,7 @@ class KeyFinder(Stage):
     def hear(self, symbol: int, is_note: bool, t: float) -> Key:
         """The key once this event is heard. `t` is below 0 where it is unknown."""
         self._clock += SECONDS[is_note]
-        self._tracker.hear(self._clock, self._network.run(self._features.step(symbol, is_note, t)[None])[0])
+        self._tracker.hear(self._clock, self._network.step(self._features.step(symbol, is_note, t)))
         return self._tracker.key
 
     def feed(self, item: Any) -> Items:

@@ -98,7 +98,7 @@ class LeadingVoice(Stage):
 
     def leads(self, top: KeyDown, features: Floats) -> float:
         """The chance that the top note of an onset is the melody's. Training overrides this to collect examples."""
-        return logistic(self._network.run(features[None]).item())
+        return logistic(self._network.step(features).item())
 
     def warm(self) -> None:
         self._network.warm()

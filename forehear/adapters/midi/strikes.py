@@ -57,6 +57,7 @@ class General(NamedTuple):
 
 
 GENERAL_FEATURES = len(General._fields)
+GENERAL = 12 * CLASS_FEATURES  # where they begin
 
 # Seconds. Notes are struck together while each follows within the first time, up to the second in all.
 PLAYED_TOGETHER = 0.035, 0.055
@@ -76,8 +77,7 @@ LONG_AGO = -1e6
 class Step(Heard):
     """Notes struck together at `t`, or with `struck` empty a pause after them."""
 
-    classes: Floats  # (12, CLASS_FEATURES)
-    general: Floats  # (GENERAL_FEATURES,)
+    features: Floats  # those of each pitch class, and then the general ones
     struck: tuple[int, ...]
     held: tuple[int, ...]  # every key that is down
     velocity: float
@@ -86,6 +86,11 @@ class Step(Heard):
     struck_at: float  # the onset of the latest strike
     fresh: bool  # the first of a piece, or after a long silence or a gap
     salience: Floats | None = None  # the latest, if the notes come from sound
+
+    @property
+    def classes(self) -> Floats:
+        """A row of features for each pitch class."""
+        return self.features[:GENERAL].reshape(12, CLASS_FEATURES)
 
 
 @fixed
@@ -247,7 +252,8 @@ class Strikes(Stage):
         # The floor is where the bass has lately been: it drops to any lower note, and drifts up.
         self._floor = min(self._floor + 3 * (now - self._before), struck[0] if group else 84)
         before, self._before = max(self._before, now - 4), now
-        classes = np.zeros((12, CLASS_FEATURES), np.float32)
+        features = np.zeros(GENERAL + GENERAL_FEATURES, np.float32)
+        classes = features[:GENERAL].reshape(12, CLASS_FEATURES)
         describe(
             now,
             before,
@@ -262,7 +268,7 @@ class Strikes(Stage):
         )
         self._strikes += bool(group)
         since_bass = min(max(self._opened - self._bass_at, 0.05), 8.0)
-        general = General(
+        features[GENERAL:] = General(
             struck=bool(group),
             waited=0.0 if group else 2 * (now - self._opened),
             interval=math.log(self._interval * 4) / 2,
@@ -294,8 +300,7 @@ class Strikes(Stage):
         step = Step(
             onset,
             now,
-            classes,
-            np.fromiter(general, np.float32, GENERAL_FEATURES),
+            features,
             struck,
             held,
             velocity,

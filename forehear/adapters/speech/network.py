@@ -35,7 +35,7 @@ class ProsodyNetwork:
         values = (np.array([features[name] for name in self.features], np.float32) - self._mean) / self._spread
         values = np.minimum(np.maximum(values, -FEATURE_LIMIT), FEATURE_LIMIT)  # quicker than `clip`
         inputs = np.concatenate((seen[self.part].ravel(), values))
-        odds, events = np.exp(self._network.run(inputs[None])[0], dtype=float).tolist(), len(self.events)
+        odds, events = np.exp(self._network.step(inputs), dtype=float).tolist(), len(self.events)
         chances = [each / (1 + each) for each in odds[:events]]
         for group in odds[events : events + len(ACCENT_TYPES)], odds[events + len(ACCENT_TYPES) :]:
             total = sum(group)

@@ -33,7 +33,7 @@ class NextChord:
     def __init__(self, model: Model, *, transcribed: bool = False) -> None:
         self._network, self._transcribed = Network(model), transcribed
         self._history = np.zeros(features.LAGS + features.DEPTH, np.int32)  # the triad at each beat, latest first
-        self._frame, self._spare = np.zeros((1, features.FEATURES), np.float32), np.zeros((2, 512), np.float32)
+        self._frame, self._spare = np.zeros(features.FEATURES, np.float32), np.zeros((2, 512), np.float32)
         self._expected = np.zeros(TRIADS, np.float32)
         self.forget()
 
@@ -78,7 +78,7 @@ class NextChord:
         history[1:], history[0] = history[:-1], present
         self._known = min(self._known + 1, len(history))
         self._limits.appendleft(beat.t + LATE * period)
-        frame, bar = self._frame[0], beat.beats or 4
+        frame, bar = self._frame, beat.beats or 4
         features.describe(history, self._known, max(bar, 3 + (bar < 3)), decided, self._expected, self._spare, frame)
         history[0], due = decided, ((scored.prediction.next_t or 0.0) - beat.next_t) / period
         frame[features.GIVEN :] = (
@@ -86,7 +86,7 @@ class NextChord:
             *(beat.confidence, math.log(2 * period), self._transcribed, present >= 12, told.confidence or 1.0),
             *(1 / (1 + 9 * due * due), 1 / (1 + abs(beat.t - told.t) / period), self._known / (self._known + 32)),
         )
-        odds = self.odds(self._frame, beat, present)
+        odds = self.odds(frame, beat, present)
         odds[row_of(present, present)] -= math.log(BOLDNESS)
         triad, unheard, self._unheard = row_of(int(odds.argmax()), -present), self._unheard, None
         if triad == present:
@@ -98,11 +98,11 @@ class NextChord:
 
     def odds(self, frame: Floats, beat: Beat, present: int) -> Floats:
         """The logarithm of each row's chance, but for a constant. Training overrides this to collect examples."""
-        return self._network.run(frame)[0]
+        return self._network.step(frame)
 
     def warm(self) -> None:
         """Compile or load the kernels, leaving the state as it is."""
-        features.describe(self._history, 1, 4, 0, self._expected, self._spare, self._frame[0])
+        features.describe(self._history, 1, 4, 0, self._expected, self._spare, self._frame)
         self._network.warm()
 
 

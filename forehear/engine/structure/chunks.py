@@ -122,15 +122,17 @@ class ChunkMemory:
         """The label of the open chunk."""
         steps = tuple(self._steps)
         echoes = dict.fromkeys(echo for _, echo in self._open)
-        shared = Counter(self._events[echo] for echo in echoes if echo in self._events).most_common(1)
+        earlier = [self._events[echo] for echo in echoes if echo in self._events]
+        shared = Counter(earlier).most_common(1) if earlier else []
         if shared and 2 * shared[0][1] >= max(len(self._open), shared[0][0].length):
             label = shared[0][0].label
         else:
             label = self._labels.get(steps, self._issued)
             self._issued += label == self._issued
             _keep(self._labels, steps, label, self._size)
+        closed = _Closed(label, self._open[0][0], len(self._open))
         for seq, _ in self._open:
-            _keep(self._events, seq, _Closed(label, self._open[0][0], len(self._open)), KEPT)
+            _keep(self._events, seq, closed, KEPT)
         self._open.clear()
         self._steps.clear()
         self._path = self._length = 0

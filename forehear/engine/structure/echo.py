@@ -4,6 +4,7 @@ For each earlier event it keeps how well the passage that ends there matches the
 transposed. A changed, missed or extra event costs a little, so a return survives a mishearing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,7 @@ class Echo:
         self._heights, self._period, self._enough = alphabet.heights.tolist(), 12 * alphabet.circular, enough
         self._shapes = (np.arange(len(alphabet)) - max(self._period, 1) * np.maximum(alphabet.heights, 0)).tolist()
         self._events = np.zeros((4, KEPT), np.int64)  # what transposition leaves, what it moves, `seq`, and a shift
+        self._rows = tuple(self._events)
         self._times, self._lengths = np.zeros(KEPT), np.zeros(KEPT, np.float32)
         self._scores = np.zeros((2, KEPT), np.float32)
         self._count = 0
@@ -79,14 +81,14 @@ class Echo:
             self._count = kept = 3 * KEPT // 4
             for array in self._events, self._times, self._lengths, self._scores:
                 array[..., :kept] = array[..., -kept:]
-        n, (shapes, heights, seqs, shifts) = self._count, self._events
+        n, (shapes, heights, seqs, shifts) = self._count, self._rows
         shapes[n], heights[n], seqs[n], self._times[n] = self._shapes[symbol], self._heights[symbol], seq, t
-        self._lengths[n] = np.log(t - self._times[n - 1] + 0.05) if n else 9
+        self._lengths[n] = math.log(t - self._times.item(n - 1) + 0.05) if n else 9
         self._scores[:, n] = 0
         self._count += 1
         place = _align(shapes, heights, self._lengths, n, self._period, self._scores, shifts)
         way, then = divmod(place, KEPT)
-        if place < 0 or self._scores[way, then] * (TRANSPOSED if way == MOVED else 1) < self._enough:
+        if place < 0 or self._scores.item(way, then) * (TRANSPOSED if way == MOVED else 1) < self._enough:
             return None
         shift, heard = int(shifts[then]) * (way == MOVED), int(heights[n] - heights[then])
         exact = bool(shapes[n] == shapes[then]) and (
@@ -95,4 +97,4 @@ class Echo:
         return Return(int(seqs[then]), float(self._times[then]), shift, exact)
 
     def warm(self) -> None:
-        _align(self._events[0], self._events[1], self._lengths, 0, 0, self._scores, self._events[3])
+        _align(self._rows[0], self._rows[1], self._lengths, 0, 0, self._scores, self._rows[3])

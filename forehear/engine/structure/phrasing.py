@@ -47,7 +47,7 @@ class Phrasing:
         event, surprise = scored.event, scored.prediction.surprise
         following = (after.event.symbol, after.event.t) if after else (-1, end)
         cues = self._cues.step(event.symbol, float(event.t), float(end), following[0], float(following[1]))
-        self._odds = self._network.run(cues[None])[0]
+        self._odds = self._network.step(cues)
         self._count += 1
         self._usual_surprise += (surprise - self._usual_surprise) / min(self._count, 16)
         ahead = after.prediction.surprise - self._usual_surprise if after else 0.0

@@ -24,10 +24,19 @@ def _name(chord: Chord, key: Key | None) -> str:
 
 
 def _of_chord(chord: Chord, key: Key | None) -> dict[str, Any]:
-    fields = {name: getattr(chord, name) for name in ("root", "type", "pitches", "bass", "colour_surprise", "held")}
-    if key and (harmony := _harmony(chord)):
-        fields |= {"numeral": naming.numeral(harmony, key), "tension": tension(harmony, key)}
-    return fields | {"name": _name(chord, key), "confidence": chord.confidence}
+    harmony = _harmony(chord)
+    return {
+        "root": chord.root,
+        "type": chord.type,
+        "pitches": chord.pitches,
+        "bass": chord.bass,
+        "colour_surprise": chord.colour_surprise,
+        "held": chord.held,
+        "name": _name(chord, key),
+        "confidence": chord.confidence,
+        "numeral": naming.numeral(harmony, key) if harmony and key else None,
+        "tension": tension(harmony, key) if harmony and key else None,
+    }
 
 
 def _of_note(note: Note, key: Key | None) -> dict[str, Any]:
