@@ -216,6 +216,8 @@ def test_musicxml_lead_sheet(tmp_path, suffix):
         (".krn", "**kern\n4c\n4?\n*-\n", "cannot be read as a score"),
         (".abc", 'X:1\nL:1/4\nK:C\n"Cxyz"C D|E F|\n', "cannot read the chord 'Cxyz'"),
         (".abc", "X:1\nL:1/4\nK:C\nC D|e999 F|\n", "100 or more times"),
+        (".abc", "X:1\nL:1/4\nK:C\nC D|y999 F|\n", "100 or more times"),
+        (".abc", "X:1\nM:6/15\nL:1/8\nK:C\nC D|e F|\n", "'M:6/15' is no metre"),
         (".abc", "X:1\nL:99/1\nK:C\nC D|e F|\n", "'L:99/1' is no metre or unit length"),
         (".abc", "X:1\nM:1320/4\nK:C\nC D|e F|\n", "'M:1320/4' is no metre"),
         (".doc", "x", "suffix"),

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _NOTES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
 _PLAIN = ("", "m", "7", "m7", "maj7", "6", "m6", "dim", "aug", "9", "m9", "sus4")
+DENOMINATORS = {str(2**power) for power in range(10)}  # of an ABC metre or unit length
 # Spellings that music21 knows, each to stand for one chord of an ABC tune.
 STAND_INS = [
     root + kind + bass for bass in ("", *(f"/{note}" for note in _NOTES)) for kind in _PLAIN for root in _NOTES
@@ -73,15 +74,22 @@ def _abc(name: str, tune: str, mode: Mode | None) -> Piece | Source:
     figures: dict[str, str] = {}
     tune = re.sub(r'(?m)^(?:%|[A-Za-z]:).*|"([^"\n]*)"', lambda found: _respelt(found, mode, figures), tune)
     chords = {figure: symbol_of(text) for text, figure in figures.items()}
-    # music21 ties such a note over every bar that it fills, in time that grows faster than their number.
-    if long := re.search(r"^(?![A-Za-z]:|%).*?([A-Ga-gzx\]][,']*[0-9]{3})", tune, re.MULTILINE):
-        raise InputError(f"the note {long[1]!r} is 100 or more times the unit length")
-    if odd := re.search(r"^(M:[^/%\n]*[0-9]{3}|L:[^0-9%\n]*(?!1 */|1 *$)[0-9]+)[^%\n]*", tune, re.MULTILINE):
-        raise InputError(f"{odd[0].strip()[:40]!r} is no metre or unit length, such as M:6/8 or L:1/8")
+    _check_lengths(tune)
     with _explained():
         # Only told the version does music21 carry an accidental to the end of its bar.
         tune = tune if tune.startswith("%abc") else f"%abc-2.1\n{tune}"
         return _Score(name, converter.parseData(tune, format="abc")).heard(mode, lambda symbol: chords[symbol.figure])
+
+
+def _check_lengths(tune: str) -> None:
+    """music21 seeks a metre for what overfills a bar, in time that grows much faster than its length or its oddness."""
+    if long := re.search(r"^(?![A-Za-z]:|%)[^%\n]*?([A-Za-z\]][,']*[0-9]{3})", tune, re.MULTILINE):
+        raise InputError(f"the note {long[1]!r} is 100 or more times the unit length")
+    for field in re.findall(r"^[LM]:[^%\n]*", tune, re.MULTILINE):
+        above, _, below = (re.sub(r"[^0-9+]", "", part) for part in field.partition("/"))
+        wrong = re.search("[0-9]{3}", above) if field[0] == "M" else above not in ("", "1")
+        if wrong or (field.count("/") == 1 and below and below not in DENOMINATORS):
+            raise InputError(f"{field.strip()[:40]!r} is no metre or unit length, such as M:6/8 or L:1/8")
 
 
 def _respelt(found: re.Match[str], mode: Mode | None, figures: dict[str, str]) -> str:
