@@ -16,7 +16,7 @@ def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
         return [
             Resample(),
             Solo(models.model("solo-lead"), models.model("solo-onsets"), settings.transcriber),
-            midi.beat_tracker(settings, transcribed=True),
+            *midi.beat_stages(settings, transcribed=True),
         ]
     # A user's labeller leans on the network for MIDI, which then finds the keys too.
     network = "chord-network" if settings.chords.labeller else "audio-chords"

@@ -31,9 +31,9 @@ def from_notes(
     settings: Settings, mode: Mode, *, transcribed: bool = False, network: str = "chord-network"
 ) -> list[Stage]:
     """Stages that take `KeyDown`, `KeyUp` and `Sound`. Notes that are `transcribed` come late and may be wrong."""
-    tracker = beat_tracker(settings, transcribed=transcribed)
+    beats = beat_stages(settings, transcribed=transcribed)
     if mode == "melody":
-        return [tracker, LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
+        return [*beats, LeadingVoice(models.model("leading-voice")), Metre(settings.metre)]
     model = models.model(network)
     chords = Recogniser(
         Labeller(model, load_labeller(settings.chords.labeller) if settings.chords.labeller else None),
@@ -43,12 +43,13 @@ def from_notes(
         longest_rest=min(LONGEST_REST, 0.75 * settings.predictor.silence_after),
     )
     strikes = Strikes(transcribed=transcribed, afresh=settings.predictor.piece_after)
-    return [tracker, strikes, chords, Metre(settings.metre)]
+    return [*beats, strikes, chords, Metre(settings.metre)]
 
 
-def beat_tracker(settings: Settings, *, transcribed: bool) -> BeatTracker:
-    """The stage that adds a `Beat` to keys, drums or the notes of a line."""
-    return BeatTracker(models.model("beat"), settings.metre, transcribed=transcribed)
+def beat_stages(settings: Settings, *, transcribed: bool) -> list[Stage]:
+    """The stage that adds a `Beat` to keys, drums or the notes of a line, unless it is turned off."""
+    metre = settings.metre
+    return [BeatTracker(models.model("beat"), metre, transcribed=transcribed)] if metre.track_beat else []
 
 
 def load_labeller(path: Path) -> tuple[Perceptron, Model]:

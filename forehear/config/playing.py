@@ -69,6 +69,7 @@ class MetreSettings(Section):
     """The `[metre]` table."""
 
     signature: str | None = None
+    track_beat: bool = True
 
     @field_validator("signature")
     @classmethod

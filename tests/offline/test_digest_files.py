@@ -201,3 +201,15 @@ def test_a_digest_of_sound_replaces_an_earlier_one_but_no_recording(suffix, tmp_
 def test_the_terminal_shows_chords_by_name(capfd):
     invoke("digest", ROOT / "examples/turnaround.txt", "--seconds", 6)
     assert "Am7 Dm7 G7" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("mode", ["chords", "melody"])
+def test_the_command_follows_no_beat_and_finds_the_same_passages(mode, tmp_path):
+    with (source := tmp_path / "a.mid").open("wb") as file:
+        splice_midi.write_passages(performance(), [(0, 40)], file)
+    tracked, untracked = (hear(source, Settings(mode=mode, metre={"track_beat": on})) for on in (True, False))
+    assert tracked.of_kind("beat")
+    assert not untracked.of_kind("beat")
+    assert untracked.of_kind("event") == tracked.of_kind("event")
+    said = forehear("digest", source, "--seconds", 10, "--json", "--mode", mode).stdout
+    assert json.loads(said) == digest(tracked, 10).to_dict()

@@ -89,6 +89,8 @@ def digest(
     if out and (path.suffix.lower() in files.SUFFIXES or path.is_dir()):  # `hear` says what is wrong with the rest
         protect(out, writing.product_of(files.expand([path])[0]), inputs, settings, force=force)
 
+    if not any(map(files.is_take, files.expand([path]))):  # a take would be heard again for any change of settings
+        settings = settings.changed({"metre": {"track_beat": False}})  # no digest depends on the beat
     result = hear(path, settings, clock=clock, words=words, piece=piece)
     if marked:
         learned = learning.learn_digest([(result, marked)])
