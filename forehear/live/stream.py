@@ -146,20 +146,22 @@ class Stream:
         self._emit(self.listener.advance(t))
 
     def _emit(self, messages: list[Message]) -> None:
-        for message in messages:
-            record = message.to_dict()
-            record["run"] = self.run
-            decided = self.origin + message.t_known / self.speed
-            for sink in self.sinks:
-                sink.put(record, decided)
-        for message in messages:  # what follows can wait until all are on their way
+        if messages:
+            self._send(messages)
+        if not self.paced and (deadline := self.listener.deadline) != self._timer_for:
+            self._wake_at(deadline)
+
+    def _send(self, messages: list[Message]) -> None:
+        records = [message.to_dict() for message in messages]
+        for sink in self.sinks:  # MQTT is first
+            for record in records:
+                sink.put(record | {"run": self.run}, self.origin + record["t_known"] / self.speed)
+        for message, record in zip(messages, records, strict=True):
             if self.recorder:
-                self.recorder.message(message.to_dict())
+                self.recorder.message(record)
             self.events += message.kind == "event"
             if self._retakes:
                 self._retakes.add(message)
-        if not self.paced and (deadline := self.listener.deadline) != self._timer_for:
-            self._wake_at(deadline)
 
     def _wake_at(self, deadline: float) -> None:
         if self._timer:

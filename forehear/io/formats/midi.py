@@ -3,6 +3,7 @@
 import heapq
 import logging
 from collections.abc import Iterator
+from itertools import chain
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -96,7 +97,7 @@ def _merged(tracks: list[Track]) -> Track:
     messages, tempos, metres, ends = zip(*tracks, strict=True)
 
     def in_order(lists: tuple[list[Ticked], ...]) -> list[Ticked]:
-        return sorted((entry for entries in lists for entry in entries), key=itemgetter(0))
+        return sorted(chain.from_iterable(lists), key=itemgetter(0))
 
     return Track(in_order(messages), in_order(tempos), in_order(metres), max(ends))
 
@@ -169,7 +170,7 @@ def _track(body: bytes, whole: bool) -> Track:
     metres: list[Ticked] = []
     tick = place = running = 0
     while place < len(body) or not whole:
-        delta, place = _quantity(body, place)
+        delta, place = (body[place], place + 1) if body[place] < 0x80 else _quantity(body, place)
         tick += delta
         status = body[place]
         if status < SYSEX:
@@ -181,8 +182,9 @@ def _track(body: bytes, whole: bool) -> Track:
             if PROGRAM <= running < PITCH_BEND:
                 messages.append((tick, bytes((running, body[place]))))
                 place += 1
-            else:  # Some editors write velocities above 127.
-                messages.append((tick, bytes((running, body[place], min(body[place + 1], 127)))))
+            else:
+                value = body[place + 1]  # Some editors write velocities above 127.
+                messages.append((tick, bytes((running, body[place], value if value < 0x80 else 127))))
                 place += 2
         elif status in (META, SYSEX, ESCAPE):
             meta = body[place + 1] if status == META else None

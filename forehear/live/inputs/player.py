@@ -17,6 +17,7 @@ from forehear.signals import Audio, Signal
 BLOCK = 0.02  # seconds of audio at a time, at speed 1
 STEP = 0.05  # seconds; the longest wait, so that a control from outside is stamped this near to its time
 BUNCH = 0.0005  # seconds that a wait may run over, for each unit of speed above 1: waking costs more than hearing
+TURN = 0.001  # seconds for which playing that is behind keeps the loop to itself, or up to four times that if sped up
 BEHIND = 0.25  # seconds by which playing may lag before its clock is put back
 BACKLOG = 64  # messages waiting at a sound output, above which playing waits for it
 
@@ -30,7 +31,9 @@ class Player(Feed):
         if source.medium == "audio":
             self._signals, ahead = itertools.tee(self._signals)
             stream.rate = next((signal.rate for signal in ahead if isinstance(signal, Audio)), 16_000)
-        self._yielded = 0.0
+        self._bunch = min(BUNCH * max(stream.speed - 1, 0), STEP)
+        self._turn_ends = 0.0  # on the clock; then the loop's other tasks get theirs
+        self._reached = 0.0  # the stream's time when the clock was last read
         self.fault: InputError | None = None  # what was wrong with the file, if playing ended there
 
     async def run(self) -> None:
@@ -46,7 +49,7 @@ class Player(Feed):
             if isinstance(signal, Audio):
                 await self._run_to(signal.t)
                 await self._wait(signal.end)
-            else:
+            elif signal.t_known > self._reached or now() > self._turn_ends:
                 await self._run_to(signal.t_known)
             stream.feed(signal)
         await self._run_to(self._end)
@@ -77,11 +80,13 @@ class Player(Feed):
         while stream.worker and stream.worker.lagging:
             await asyncio.sleep(0.001)
         due = stream.origin + t / stream.speed
-        if due > (moment := now()) or moment - self._yielded > 0.001:
-            await asyncio.sleep(due - moment + (due > moment) * min(BUNCH * max(stream.speed - 1, 0), STEP))
-            self._yielded = moment = now()
+        if due > (moment := now()) or moment > self._turn_ends:
+            await asyncio.sleep(due - moment + (due > moment) * self._bunch)
+            moment = now()
+            self._turn_ends = moment + min(TURN * stream.speed, 4 * TURN)
         if moment - due > min(BEHIND, stream.settings.live.stale_after / 4):
             stream.origin += moment - due
+        self._reached = stream.time(moment)
 
 
 class Players(Feed):

@@ -48,11 +48,12 @@ class MidiSink(Sink):
             self._steer(self._clock, record, now() if decided is None else decided)
         super().put(record, decided)
 
-    async def send(self, record: Record) -> None:
+    def send_now(self, record: Record) -> bool:
         messages = self._routes.feed(record, now())
         self._stirred.set()
         if messages:
             self._write(messages)
+        return True
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

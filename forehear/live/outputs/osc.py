@@ -23,7 +23,7 @@ class OscSink(Sink):
                 self.close()
                 raise InputError(f"osc.to: {receiver.name} is where forehear takes OSC in, so it would hear itself")
 
-    async def send(self, record: Record) -> None:
+    def send_now(self, record: Record) -> bool:
         datagrams, fault = packets(record), None
         for receiver in self._receivers:
             try:
@@ -33,6 +33,7 @@ class OscSink(Sink):
         if fault:
             raise fault
         self.problem = None
+        return True
 
     def close(self) -> None:
         for receiver in self._receivers:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from contextlib import suppress
 from typing import Any, ClassVar
 
 from forehear.config.settings import Settings
@@ -14,10 +13,10 @@ CAPACITY = 4096
 
 
 class Sink:
-    """An output. A subclass names itself and implements `send`.
+    """An output. A subclass names itself and implements `send_now`, or `send` if it may have to wait.
 
     The constructor raises `InputError` for settings that cannot work. A record is `Message.to_dict()` with `run` added,
-    or a status; all sinks share it, so none may change it. A message that has waited for longer than
+    or a status; sinks may share it, so none may change it. A message that has waited for longer than
     `[live] stale_after` is dropped and counted, so an output that comes back never sends a burst of old events.
     """
 
@@ -35,7 +34,8 @@ class Sink:
 
     async def send(self, record: Record) -> None:
         """Send one record without blocking the loop. An `OSError` counts it as dropped and becomes `problem`."""
-        raise NotImplementedError
+        if not self.send_now(record):
+            raise NotImplementedError
 
     def send_now(self, record: Record) -> bool:
         """Send a record there and then, if that needs no waiting, and say whether it was sent."""
@@ -53,10 +53,13 @@ class Sink:
         time = now()
         decided = time if decided is None else decided
         if self._emptied.is_set() and time - decided <= self._stale_after:
-            with suppress(Exception):  # a fault comes again in the sink's own task, where it cannot end the stream
+            try:
                 if self.send_now(record):
-                    self._sent(decided, record)
-                    return
+                    return self._sent(decided, record)
+            except OSError as error:
+                return self._failed(record, error)
+            except Exception:
+                pass  # it comes again in the sink's own task, where it cannot end the stream
         self._queue.append((decided, record))
         self._expire(time)
         self._emptied.clear()
@@ -95,8 +98,7 @@ class Sink:
         try:
             await self.send(record)
         except OSError as error:
-            self._drop(record)
-            self.problem = error.strerror or str(error)
+            self._failed(record, error)
         except BaseException:
             self._drop(record)
             raise
@@ -106,6 +108,10 @@ class Sink:
     def _sent(self, decided: float, record: Record) -> None:
         if record["kind"] == "event":
             self.delays.append(now() - decided)
+
+    def _failed(self, record: Record, error: OSError) -> None:
+        self._drop(record)
+        self.problem = error.strerror or str(error)
 
     def _expire(self, time: float) -> None:
         queue = self._queue

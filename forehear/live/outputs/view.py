@@ -58,14 +58,16 @@ class View(Sink):
             thread.start()
         await self.pump()
 
-    async def send(self, record: Record) -> None:
+    def send_now(self, record: Record) -> bool:
         if self._events:
             self._add(record)
+        return True
 
     def _add(self, item: Record | str) -> None:
         if len(self._items) < CAPACITY:
             self._items.append(item)
-            self._stirred.set()
+            if not self._stirred.is_set():
+                self._stirred.set()
         elif not isinstance(item, str):
             self._drop(item)
 
