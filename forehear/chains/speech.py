@@ -3,7 +3,6 @@
 from forehear import models
 from forehear.adapters.audio.resample import Resample
 from forehear.adapters.speech.framing import Framing
-from forehear.adapters.speech.harmonics import Harmonics
 from forehear.adapters.speech.network import ProsodyNetwork, ReleasedNetwork
 from forehear.adapters.speech.speaker import Norms
 from forehear.adapters.speech.syllables import Syllables
@@ -23,7 +22,7 @@ def stages(settings: Settings, mode: Mode, stream: str) -> list[Stage]:
 
 def front_end(settings: SpeechSettings) -> list[Stage]:
     """The stages from `Audio` at any rate to frames of pitch, loudness and syllable cues."""
-    return [Resample(), Harmonics(Framing(models.model("speech-frames"), settings))]
+    return [Resample(), Framing(models.model("speech-frames"), settings)]
 
 
 def calibration(settings: SpeechSettings) -> Norms | None:

@@ -366,11 +366,14 @@ def test_a_recording_is_in_the_page_only_if_asked_for(show, tmp_path):
     assert page.evaluate("audio.duration") == pytest.approx(result.end, abs=0.2)
 
 
-@pytest.mark.parametrize("rate", [44100, 96000])
-def test_a_page_s_recording_keeps_its_times_over_lost_input(rate):
+@pytest.mark.parametrize(
+    ("rate", "speech", "kept"), [(44100, False, 44100), (96000, False, 16000), (48000, True, 16000)]
+)
+def test_a_page_s_recording_keeps_its_times_over_lost_input(rate, speech, kept):
     tone = (0.5 * np.sin(np.arange(rate) * 2000 / rate)).astype(np.float32)
     source = Source("take", "audio", [Audio(0, tone * 0, rate), Audio(4, tone, rate)], 5)
-    samples, found = soundfile.read(io.BytesIO(as_mp3(source)))
+    samples, found = soundfile.read(io.BytesIO(as_mp3(source, speech=speech)))
+    assert found == kept
     assert np.flatnonzero(abs(samples) > 0.2)[[0, -1]] / found == pytest.approx([4, 5], abs=0.1)
 
 

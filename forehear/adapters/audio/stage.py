@@ -1,4 +1,4 @@
-"""What the stages that turn audio into notes have in common."""
+"""What the stages that hear samples have in common."""
 
 from typing import Any
 

@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from forehear.adapters.audio.pitch import HOP
 from forehear.adapters.audio.resample import RATE
+from forehear.adapters.audio.stage import AudioStage
 from forehear.adapters.speech.frames import FrontEnd
+from forehear.adapters.speech.harmonics import HarmonicTrack
 from forehear.config.speech import SpeechSettings
 from forehear.jit import Floats
 from forehear.nn.network import Model
-from forehear.signals import Audio, Control
-from forehear.stage import Items, Stage
+from forehear.stage import Items
 
 
 @dataclass(slots=True)
@@ -40,31 +40,30 @@ class Rows:
         return self.known(self.first)
 
 
-class Framing(Stage):
-    """`Audio` at `RATE` to `Rows`."""
+class Framing(AudioStage):
+    """`Audio` at `RATE` to `Rows` of the front end's columns and then those of a `HarmonicTrack`."""
 
     def __init__(self, model: Model, settings: SpeechSettings) -> None:
+        super().__init__()
         self._new = lambda: FrontEnd(model, settings.lowest_hz, settings.highest_hz)
-        self._front: FrontEnd | None = None
-        self._origin, self._count = 0.0, 0
 
-    def feed(self, item: Any) -> Items:
-        if isinstance(item, Audio):
-            if self._front is None:
-                self._front, self._origin, self._count = self._new(), item.t, 0
-            return self._rows(self._front, item.samples)
-        if isinstance(item, Control) and item.action == "gap":
-            return (*self.close(item.t), item)
-        return (item,)
+    def begin(self) -> None:
+        self._front, self._harmonics, self._count = self._new(), HarmonicTrack(), 0
 
-    def close(self, time: float) -> Items:
-        front, self._front = self._front, None
-        return self._rows(front, np.zeros(front.delay - HOP, np.float32), time) if front else ()
+    def hear(self, samples: Floats) -> Items:
+        self._harmonics.add(samples)
+        return self._rows(samples)
 
-    def _rows(self, front: FrontEnd, samples: Floats, ended: float = math.inf) -> Items:
-        table = front.feed(samples)
-        self._count += len(table)
-        return (Rows(table, self._count - len(table), self._origin, front.delay, ended),) if len(table) else ()
+    def end(self, time: float) -> Items:
+        return self._rows(np.zeros(self._front.delay - HOP, np.float32), time)
+
+    def _rows(self, samples: Floats, ended: float = math.inf) -> Items:
+        if not len(table := self._front.feed(samples)):
+            return ()
+        table = np.concatenate((table, self._harmonics.take(len(table))), axis=1)
+        first, self._count = self._count, self._count + len(table)
+        return (Rows(table, first, self.time(0), self._front.delay, ended),)
 
     def warm(self) -> None:
         self._new().feed(np.zeros(RATE // 4, np.float32))
+        HarmonicTrack().take(1)

@@ -4,18 +4,13 @@ Correlation in time loses a voice that glides fast, is rough, or lies under hum 
 a phrase ends. A comb laid on the spectrum still finds it there.
 """
 
-from typing import Any
-
 import numpy as np
 
 from forehear.adapters.audio.fourier import Transform, power_spectrum, transform
 from forehear.adapters.audio.pitch import HOP
 from forehear.adapters.audio.resample import RATE
 from forehear.adapters.speech import frames
-from forehear.adapters.speech.framing import Framing
 from forehear.jit import Floats, f32, fixed, inner_kernel, u64, vector_kernel
-from forehear.signals import Audio, Control
-from forehear.stage import Items, Stage
 
 # Columns added to the front end's: the F0 whose comb fits the spectrum best (0 if none fits), and how well.
 COMB_HZ, COMB_FIT, COLUMNS = range(frames.COLUMNS, frames.COLUMNS + 3)
@@ -74,34 +69,6 @@ class HarmonicTrack:
         out = np.empty((count, ADDED))
         _track(samples, self._transform, COMBS, out)
         return out
-
-
-class Harmonics(Stage):
-    """`Audio` at `RATE` to the `Rows` of a `Framing`, with the columns of a `HarmonicTrack` added."""
-
-    def __init__(self, framing: Framing) -> None:
-        self._framing, self._track = framing, HarmonicTrack()
-
-    def feed(self, item: Any) -> Items:
-        if isinstance(item, Audio):
-            self._track.add(item.samples)
-            return self._widened(self._framing.feed(item))
-        if isinstance(item, Control) and item.action == "gap":
-            return (*self.close(item.t), item)
-        return (item,)
-
-    def close(self, time: float) -> Items:
-        out, self._track = self._widened(self._framing.close(time)), HarmonicTrack()
-        return out
-
-    def _widened(self, parts: Items) -> Items:
-        for rows in parts:
-            rows.table = np.concatenate((rows.table, self._track.take(len(rows.table))), axis=1)
-        return parts
-
-    def warm(self) -> None:
-        self._framing.warm()
-        HarmonicTrack().take(1)
 
 
 @inner_kernel

@@ -17,11 +17,14 @@ MP3_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 COMPRESSION = 0.85
 
 
-def as_mp3(source: Source) -> bytes:
-    """In mono, at a constant bit rate so that a browser can find any moment in it. Lost input is silence."""
+def as_mp3(source: Source, *, speech: bool = False) -> bytes:
+    """In mono, at a constant bit rate so that a browser can find any moment in it. Lost input is silence.
+
+    Speech is kept at the rate at which it is heard, which takes half the time and a third of the room.
+    """
     if source.end > LONGEST:
         raise InputError(f"{source.name}: a page holds at most {LONGEST // 3600} hours of sound; leave out --sound")
-    blocks, data = _blocks(source), io.BytesIO()
+    blocks, data = _blocks(source, speech), io.BytesIO()
     if (block := next(blocks, None)) is None:
         return b""
     how = {"format": "MP3", "bitrate_mode": "CONSTANT", "compression_level": COMPRESSION}
@@ -37,9 +40,9 @@ def as_mp3(source: Source) -> bytes:
     return data.getvalue()
 
 
-def _blocks(source: Source) -> Iterator[Audio]:
+def _blocks(source: Source, speech: bool) -> Iterator[Audio]:
     resample = Resample()
     for signal in source.signals:
         if isinstance(signal, Audio):
-            found = [signal] if signal.rate in MP3_RATES else resample.feed(signal)
+            found = [signal] if signal.rate in MP3_RATES and not speech else resample.feed(signal)
             yield from (block for block in found if isinstance(block, Audio))

@@ -5,7 +5,6 @@ import hashlib
 import json
 import logging
 import math
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -126,11 +125,11 @@ def _sound(result: Result) -> str | None:
         return None
     from forehear.offline.report.sound import as_mp3  # its resampler is slow to import
 
-    return base64.b64encode(as_mp3(source)).decode()
+    return base64.b64encode(as_mp3(source, speech=result.mode == "speech")).decode()
 
 
 def _retakes(result: Result) -> dict[str, Any] | None:
-    """What the terminal says of the script's lines. Each entry comes with the first line number that it names."""
+    """What the terminal says of the script's lines."""
     if result.job is None or result.hearing is None or result.mode != "speech":
         return None
     settings, verdicts = result.hearing.settings, result.of_kind("line")
@@ -141,9 +140,7 @@ def _retakes(result: Result) -> dict[str, Any] | None:
     retakes = Retakes(read_script(settings.speech.script))
     for verdict in verdicts:
         retakes.add(verdict)
-    counts, *entries = retakes.summary()
-    lines = [(int(re.findall(r"\d+", entry)[0]), entry) for entry in entries]
-    return {"counts": counts.removeprefix("lines: "), "lines": lines}
+    return {"counts": retakes.counts(), "lines": list(retakes.entries())}
 
 
 def _origin(result: Result) -> str | None:
