@@ -171,7 +171,6 @@ class Network:
         self.model, self._values, self._done = model, aligned(model.size), 0
         self._parts = model.program, model.views.copy(), model.weights, model.places, self._values
         self._frames, self._out = np.zeros((1, model.inputs), _FLOAT), np.zeros((1, model.outputs), _FLOAT)
-        self._outputs = self._out[0]
 
     def reset(self) -> None:
         """Forget every earlier frame."""
@@ -192,7 +191,7 @@ class Network:
         self._frames[0] = frame
         kernels.run(*self._parts, self._done, self._frames, self._out)
         self._done += 1
-        return self._outputs
+        return self._out[0]
 
     def warm(self) -> None:
         """Compile or load the kernel, leaving the state as it is."""

@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -142,3 +143,11 @@ def test_a_copy_goes_on_as_the_original_would(style):
     predictor = Predictor(style, 256)
     surprises(predictor, spelled())
     assert surprises(copy.deepcopy(predictor), spelled()) == surprises(predictor, spelled())
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda predictor: pickle.loads(pickle.dumps(predictor))])
+def test_a_copy_follows_a_change_of_key(copied):
+    predictor = Predictor.load("chords")
+    surprises(predictor, 2 * ["C", "Am", "Dm", "G7"])
+    elsewhere = 5 * ["F#", "D#m", "G#m", "C#7"]
+    assert surprises(copied(predictor), elsewhere) == surprises(predictor, elsewhere)
