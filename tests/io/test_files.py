@@ -162,6 +162,13 @@ def test_abc_follows_a_key_that_changes_within_a_line(sources):
     assert source.piece.symbols.tolist() == [60, 65, 67, 72, 64, 66, 68, 76]
 
 
+@pytest.mark.parametrize("metre", ["(2+2+3)/8", "2+2+3/8", " (2 + 2 + 1 + 2)/8"])
+def test_an_additive_abc_metre_is_its_sum(sources, metre):
+    tune = "X:1\nM:{}\nL:1/8\nK:C\nCDEF GAB|cBAG FED|\n"
+    (added,), (plain,) = (sources(".abc", tune.format(text), "melody") for text in (metre, "7/8"))
+    assert list(added.signals) == list(plain.signals)
+
+
 def test_abc_tunes_and_their_chords(sources):
     one, two = sources(".abc", f"{ABC}\nX:2\nT:Two\nL:1/4\nK:C\nCDE\n")
     assert [name for name, _, _ in events(one)] == ["E:min", "C:sus"] * 2

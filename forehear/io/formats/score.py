@@ -74,6 +74,7 @@ def _abc(name: str, tune: str, mode: Mode | None) -> Piece | Source:
     figures: dict[str, str] = {}
     tune = re.sub(r'(?m)^(?:%|[A-Za-z]:).*|"([^"\n]*)"', lambda found: _respelt(found, mode, figures), tune)
     chords = {figure: symbol_of(text) for text, figure in figures.items()}
+    tune = re.sub(r"(?m)^M: *\(?([0-9]{1,2}(?: *\+ *[0-9]{1,2})+)\)? */", _added_up, tune)
     _check_lengths(tune)
     with _explained():
         # Only told the version does music21 carry an accidental to the end of its bar.
@@ -81,12 +82,17 @@ def _abc(name: str, tune: str, mode: Mode | None) -> Piece | Source:
         return _Score(name, converter.parseData(tune, format="abc")).heard(mode, lambda symbol: chords[symbol.figure])
 
 
+def _added_up(metre: re.Match[str]) -> str:
+    """music21 would read M:(2+2+3)/8 as 223/8."""
+    return f"M:{sum(map(int, metre[1].split('+')))}/"
+
+
 def _check_lengths(tune: str) -> None:
     """music21 seeks a metre for what overfills a bar, in time that grows much faster than its length or its oddness."""
     if long := re.search(r"^(?![A-Za-z]:|%)[^%\n]*?([A-Za-z\]][,']*[0-9]{3})", tune, re.MULTILINE):
         raise InputError(f"the note {long[1]!r} is 100 or more times the unit length")
     for field in re.findall(r"^[LM]:[^%\n]*", tune, re.MULTILINE):
-        above, _, below = (re.sub(r"[^0-9+]", "", part) for part in field.partition("/"))
+        above, _, below = (re.sub(r"[^0-9]", "", part) for part in field.partition("/"))
         wrong = re.search("[0-9]{3}", above) if field[0] == "M" else above not in ("", "1")
         if wrong or (field.count("/") == 1 and below and below not in DENOMINATORS):
             raise InputError(f"{field.strip()[:40]!r} is no metre or unit length, such as M:6/8 or L:1/8")
