@@ -169,6 +169,11 @@ def test_an_additive_abc_metre_is_its_sum(sources, metre):
     assert list(added.signals) == list(plain.signals)
 
 
+def test_abc_may_rest_for_hundreds_of_bars(sources):
+    (source,) = sources(".abc", "X:1\nM:2/4\nL:1/4\nK:C\nC D|Z999|E F|\n", "melody")
+    assert len(source.piece) == 4
+
+
 def test_abc_tunes_and_their_chords(sources):
     one, two = sources(".abc", f"{ABC}\nX:2\nT:Two\nL:1/4\nK:C\nCDE\n")
     assert [name for name, _, _ in events(one)] == ["E:min", "C:sus"] * 2

@@ -89,7 +89,8 @@ def _added_up(metre: re.Match[str]) -> str:
 
 def _check_lengths(tune: str) -> None:
     """music21 seeks a metre for what overfills a bar, in time that grows much faster than its length or its oddness."""
-    if long := re.search(r"^(?![A-Za-z]:|%)[^%\n]*?([A-Za-z\]][,']*[0-9]{3})", tune, re.MULTILINE):
+    # Z counts bars of rest, and is no note.
+    if long := re.search(r"^(?![A-Za-z]:|%)[^%\n]*?([A-Ya-z\]][,']*[0-9]{3})", tune, re.MULTILINE):
         raise InputError(f"the note {long[1]!r} is 100 or more times the unit length")
     for field in re.findall(r"^[LM]:[^%\n]*", tune, re.MULTILINE):
         above, _, below = (re.sub(r"[^0-9]", "", part) for part in field.partition("/"))
