@@ -367,14 +367,15 @@ def test_a_recording_is_in_the_page_only_if_asked_for(show, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rate", "speech", "kept"), [(44100, False, 44100), (96000, False, 16000), (48000, True, 16000)]
+    ("rate", "speech", "kept"),
+    [(44100, False, 44100), (32000, False, 32000), (24000, False, 24000), (96000, False, 16000), (48000, True, 16000)],
 )
 def test_a_page_s_recording_keeps_its_times_over_lost_input(rate, speech, kept):
     tone = (0.5 * np.sin(np.arange(rate) * 2000 / rate)).astype(np.float32)
     source = Source("take", "audio", [Audio(0, tone * 0, rate), Audio(4, tone, rate)], 5)
     samples, found = soundfile.read(io.BytesIO(as_mp3(source, speech=speech)))
     assert found == kept
-    assert np.flatnonzero(abs(samples) > 0.2)[[0, -1]] / found == pytest.approx([4, 5], abs=0.1)
+    assert np.flatnonzero(abs(samples) > 0.2)[[0, -1]] / found == pytest.approx([4, 5], abs=0.01)
 
 
 def test_speech_has_a_transcript_the_lines_to_read_again_and_its_strongest_accents(show, tmp_path):

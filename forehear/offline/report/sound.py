@@ -15,6 +15,8 @@ from forehear.signals import Audio
 LONGEST = 3 * 3600  # seconds; a browser must hold it all as one text
 MP3_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 COMPRESSION = 0.85
+# MP3 begins with so many samples of silence. Below this rate, a frame has no room to tell a player to skip them.
+LEAD_IN, SKIPPED_FROM = 1105, 32000
 
 
 def as_mp3(source: Source, *, speech: bool = False) -> bytes:
@@ -29,13 +31,15 @@ def as_mp3(source: Source, *, speech: bool = False) -> bytes:
         return b""
     how = {"format": "MP3", "bitrate_mode": "CONSTANT", "compression_level": COMPRESSION}
     with soundfile.SoundFile(data, "w", block.rate, 1, **how) as file:
-        written = 0
+        written = lead_in = LEAD_IN if block.rate < SKIPPED_FROM else 0
         while block is not None:
-            while (missing := min(round(block.t * block.rate) - written, block.rate)) > 0:
+            first = round(block.t * block.rate)
+            while (missing := min(first - written, block.rate)) > 0:
                 file.write(np.zeros(missing, np.float32))
                 written += missing
-            file.write(np.clip(sane(block.samples), -1, 1))
-            written += len(block.samples)
+            samples = block.samples[max(lead_in - first, 0) :]
+            file.write(np.clip(sane(samples), -1, 1))
+            written += len(samples)
             block = next(blocks, None)
     return data.getvalue()
 
