@@ -368,7 +368,14 @@ def test_a_recording_is_in_the_page_only_if_asked_for(show, tmp_path):
 
 @pytest.mark.parametrize(
     ("rate", "speech", "kept"),
-    [(44100, False, 44100), (32000, False, 32000), (24000, False, 24000), (96000, False, 16000), (48000, True, 16000)],
+    [
+        (44100, False, 44100),
+        (32000, False, 32000),
+        (24000, False, 24000),
+        (96000, False, 16000),
+        (48000, True, 16000),
+        (8000, True, 8000),
+    ],
 )
 def test_a_page_s_recording_keeps_its_times_over_lost_input(rate, speech, kept):
     tone = (0.5 * np.sin(np.arange(rate) * 2000 / rate)).astype(np.float32)

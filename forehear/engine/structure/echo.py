@@ -66,8 +66,7 @@ class Echo:
         alphabet = ALPHABETS[kind]
         self._heights, self._period, self._enough = alphabet.heights.tolist(), 12 * alphabet.circular, enough
         self._shapes = (np.arange(len(alphabet)) - max(self._period, 1) * np.maximum(alphabet.heights, 0)).tolist()
-        self._events = np.zeros((4, KEPT), np.int64)  # what transposition leaves, what it moves, `seq`, and a shift
-        self._rows = tuple(self._events)
+        self._events = tuple(np.zeros((4, KEPT), np.int64))  # what transposition leaves and moves, `seq`, and a shift
         self._times, self._lengths = np.zeros(KEPT), np.zeros(KEPT, np.float32)
         self._scores = np.zeros((2, KEPT), np.float32)
         self._count = 0
@@ -79,9 +78,9 @@ class Echo:
         """Hear an event, and say what it repeats, if its passage has been heard before."""
         if self._count == KEPT:
             self._count = kept = 3 * KEPT // 4
-            for array in self._events, self._times, self._lengths, self._scores:
+            for array in *self._events, self._times, self._lengths, self._scores:
                 array[..., :kept] = array[..., -kept:]
-        n, (shapes, heights, seqs, shifts) = self._count, self._rows
+        n, (shapes, heights, seqs, shifts) = self._count, self._events
         shapes[n], heights[n], seqs[n], self._times[n] = self._shapes[symbol], self._heights[symbol], seq, t
         self._lengths[n] = math.log(t - self._times.item(n - 1) + 0.05) if n else 9
         self._scores[:, n] = 0
@@ -97,4 +96,4 @@ class Echo:
         return Return(int(seqs[then]), float(self._times[then]), shift, exact)
 
     def warm(self) -> None:
-        _align(self._rows[0], self._rows[1], self._lengths, 0, 0, self._scores, self._rows[3])
+        _align(self._events[0], self._events[1], self._lengths, 0, 0, self._scores, self._events[3])

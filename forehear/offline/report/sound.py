@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import soundfile
 
-from forehear.adapters.audio.resample import Resample
+from forehear.adapters.audio.resample import RATE, Resample
 from forehear.errors import InputError
 from forehear.piece import Source
 from forehear.samples import sane
@@ -22,7 +22,7 @@ LEAD_IN, SKIPPED_FROM = 1105, 32000
 def as_mp3(source: Source, *, speech: bool = False) -> bytes:
     """In mono, at a constant bit rate so that a browser can find any moment in it. Lost input is silence.
 
-    Speech is kept at the rate at which it is heard, which takes half the time and a third of the room.
+    Speech is brought down to the rate at which it is heard, which takes half the time and a third of the room.
     """
     if source.end > LONGEST:
         raise InputError(f"{source.name}: a page holds at most {LONGEST // 3600} hours of sound; leave out --sound")
@@ -48,5 +48,6 @@ def _blocks(source: Source, speech: bool) -> Iterator[Audio]:
     resample = Resample()
     for signal in source.signals:
         if isinstance(signal, Audio):
-            found = [signal] if signal.rate in MP3_RATES and not speech else resample.feed(signal)
+            kept = signal.rate in MP3_RATES and not (speech and signal.rate > RATE)
+            found = [signal] if kept else resample.feed(signal)
             yield from (block for block in found if isinstance(block, Audio))
