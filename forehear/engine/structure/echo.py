@@ -5,7 +5,7 @@ transposed. A changed, missed or extra event costs a little, so a return survive
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,7 +66,8 @@ class Echo:
         alphabet = ALPHABETS[kind]
         self._heights, self._period, self._enough = alphabet.heights.tolist(), 12 * alphabet.circular, enough
         self._shapes = (np.arange(len(alphabet)) - max(self._period, 1) * np.maximum(alphabet.heights, 0)).tolist()
-        self._events = tuple(np.zeros((4, KEPT), np.int64))  # what transposition leaves and moves, `seq`, and a shift
+        # What transposition leaves, what it moves, `seq`, and a shift.
+        self._events: list[Any] = list(np.zeros((4, KEPT), np.int64))
         self._times, self._lengths = np.zeros(KEPT), np.zeros(KEPT, np.float32)
         self._scores = np.zeros((2, KEPT), np.float32)
         self._count = 0
@@ -78,7 +79,7 @@ class Echo:
         """Hear an event, and say what it repeats, if its passage has been heard before."""
         if self._count == KEPT:
             self._count = kept = 3 * KEPT // 4
-            for array in *self._events, self._times, self._lengths, self._scores:
+            for array in [*self._events, self._times, self._lengths, self._scores]:
                 array[..., :kept] = array[..., -kept:]
         n, (shapes, heights, seqs, shifts) = self._count, self._events
         shapes[n], heights[n], seqs[n], self._times[n] = self._shapes[symbol], self._heights[symbol], seq, t
