@@ -5,18 +5,15 @@ kernels have none. Each is optimised once, together with all that it calls.
 """
 
 import gc
-import operator
 import sys
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, compiler, compiler_machinery, ir, ir_utils, typed_passes, types, untyped_passes
-from numba.extending import intrinsic
+from numba.core import codegen, compiler, typed_passes, types, untyped_passes
 
-# For `with`, closures, literals, dead branches, array expressions and numba's own reports.
+# For `with`, closures, literals, dead branches, array expressions, the freeing of variables and numba's own reports.
 _UNUSED_PASSES = (
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,
@@ -30,44 +27,11 @@ _UNUSED_PASSES = (
     untyped_passes.DeadBranchPrune,
     typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
+    typed_passes.IRLegalization,
     typed_passes.AnnotateTypes,
     typed_passes.DumpParforDiagnostics,
+    typed_passes.NativeLowering,  # replaced
 )
-
-
-def _choice(beats: Callable[[Any, Any], Any]) -> Any:
-    """The second of two numbers if it beats the first. So a NaN is treated as Python treats it."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        compare = context.get_function(beats, types.boolean(*signature.args))
-        return builder.select(compare(builder, args[::-1]), args[1], args[0])
-
-    def choose(context: Any, first: Any, second: Any) -> Any:
-        kind = context.unify_types(first, second)
-        return kind(kind, kind), lower
-
-    return intrinsic(choose)
-
-
-_CHOICES = {min: _choice(operator.lt), max: _choice(operator.gt)}
-
-
-@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
-class _DirectMinMax(compiler_machinery.FunctionPass):
-    """numba compiles `min` and `max` as functions of their own, once for each pair of types."""
-
-    _name = "forehear_direct_min_max"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for call in block.find_exprs("call"):
-                called = ir_utils.guard(ir_utils.get_definition, state.func_ir, call.func)
-                if isinstance(called, ir.Global) and called.value in (min, max) and len(call.args) == 2:
-                    called.value = _CHOICES[called.value]
-        return True
 
 
 class _LeanLibrary(codegen.JITCodeLibrary):
@@ -126,6 +90,9 @@ class KernelCompiler(compiler.CompilerBase):
     """For numba's `pipeline_class`."""
 
     def __init__(self, *args: Any) -> None:
+        from forehear.jit import lowering  # only now, so that a start from the cache does not pay for it
+
+        self._lowering = lowering
         _skip_blas_probe()
         super().__init__(*args)
 
@@ -137,8 +104,9 @@ class KernelCompiler(compiler.CompilerBase):
             state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
             state.library.enable_object_caching()
             state.typingctx = _Typing(state.typingctx)
+            pipeline.add_pass_after(self._lowering.DirectMinMax, untyped_passes.IRProcessing)
+            pipeline.add_pass_after(self._lowering.LeanLowering, typed_passes.NativeLowering)
             pipeline.passes = [entry for entry in pipeline.passes if entry[0] not in _UNUSED_PASSES]
-            pipeline.add_pass_after(_DirectMinMax, untyped_passes.IRProcessing)
             pipeline.finalize()
         return [pipeline]
 
