@@ -1,6 +1,7 @@
 """The decorator for compiled kernels, and the array types that they take."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -58,12 +59,12 @@ def fixed(kernel: F) -> F:
 
     Working out the types of a few named tuples of arrays takes numba longer than many kernels take to run.
     """
-    entry: Any = None
 
-    def call(*args: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            entry = cast(Any, kernel).compile(tuple(map(numba.typeof, args)))
+    def first_call(*args: Any) -> Any:
+        entry = cast(Any, kernel).compile(tuple(map(numba.typeof, args)))
+        way_in.__setstate__((entry, (), None, vars(way_in)))  # later calls pass through no Python
         return entry(*args)
 
-    return cast(F, call)
+    way_in: Any = partial(first_call)
+    way_in.first_call = first_call  # or it would be freed while it runs
+    return cast(F, way_in)

@@ -9,7 +9,7 @@ import numpy as np
 
 from forehear.adapters.speech.cutting import LONGEST, Cutter, GivenCuts, Segment
 from forehear.adapters.speech.features import AHEAD, BEHIND, SILENCE, Context, Described, describe
-from forehear.adapters.speech.frames import HZ, LEVEL, ONSET, SPEECH
+from forehear.adapters.speech.frames import HZ, LEVEL, SPEECH
 from forehear.adapters.speech.framing import Rows
 from forehear.adapters.speech.harmonics import COLUMNS
 from forehear.adapters.speech.shape import contour, shape
@@ -76,7 +76,7 @@ class Syllables(Stage):
         self._rows = rows
         self._keep(rows)
         out: list[Any] = []
-        for frame, row in enumerate(rows.table[:, : ONSET + 1].tolist(), rows.first):
+        for frame, row in enumerate(rows.table.tolist(), rows.first):
             if segment := self._cutter.step(frame, row):
                 t, known = rows.time(segment.start), rows.known(frame)
                 if not self._sounding:
