@@ -11,6 +11,7 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core import codegen, compiler, typed_passes, types, untyped_passes
 
 # For `with`, closures, literals, dead branches, array expressions, the freeing of variables and numba's own reports.
@@ -39,6 +40,10 @@ class _LeanLibrary(codegen.JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        # Or a call might reach another kernel's copy, which rounds differently, depending on what was compiled when.
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
